@@ -1,0 +1,3 @@
+"""Chainsaw, gunshot and bird alerts from forest microphones."""
+
+__version__ = "0.1.0"

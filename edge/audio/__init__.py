@@ -1,0 +1,1 @@
+"""Microphones, files and the conditioning that makes them alike."""

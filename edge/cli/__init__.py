@@ -1,0 +1,1 @@
+"""Command-line arguments. Heavy imports wait until a command runs."""

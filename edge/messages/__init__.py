@@ -1,0 +1,1 @@
+"""The wire format: what nodes and stations say to each other."""
