@@ -1,0 +1,1 @@
+"""Sinusoid detection: audio in, frequency tracks out."""

@@ -1,0 +1,138 @@
+"""Judge each spectral peak: sinusoid or noise (after Jančovič and Köküer, 2011).
+
+A peak is described by the shape of the magnitudes around it and by the continuity of its phase.
+Two Gaussian mixtures, trained by `edge.training.hmm.peak_models`, give the log-likelihood ratio
+of sinusoid to noise, called purity here.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from edge.tracks.spectrum import FRAME, HOP, IMAGINARY, POWER, REAL
+from edge.tracks.track import FREQUENCY, LEVEL, PURITY, SNR, Floats
+
+PEAK_MODELS = Path(__file__).with_name("peak_models.npz")
+REACH = 3  # bins on each side of a peak that describe it
+FEATURES = 2 * REACH + 2
+MAX_PEAKS = 3  # per frame, which bounds the cost of a chorus
+
+_GATE = np.float32(10 ** (10 / 10))  # over the noise floor
+_MASKED = np.float32(10 ** (-20 / 10))  # under the frame's strongest peak
+_LEAST_PURITY = -4.0  # lenient for one frame: the track as a whole is judged later
+_MOST_PURITY = 8.0
+_DB = 10 / math.log(10)
+_TINY = np.float32(1e-5)
+
+
+@cache
+def load_peak_models() -> Floats:
+    """Rows: means, then half precisions, then the log constant. Columns: components.
+
+    The first half of the components models sinusoids, the second half noise.
+    """
+    with np.load(PEAK_MODELS) as stored:
+        return np.ascontiguousarray(stored["mixtures"], np.float32)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def describe_peak(spectra: Floats, k: int, t: int, features: Floats) -> float:
+    """Write the features of the peak at bin `k` of column `t`; return its frequency in bins."""
+    power = spectra[POWER]
+    scale = np.float32(1) / power[k, t]
+    side = 1 if power[k + 1, t] > power[k - 1, t] else -1  # shapes are mirror images
+    for d in range(1, REACH + 1):
+        features[2 * d - 2] = np.log(power[k + side * d, t] * scale + _TINY)
+        features[2 * d - 1] = np.log(power[k - side * d, t] * scale + _TINY)
+    frequency = k + side * 0.5 * (features[1] - features[0]) / (features[0] + features[1] - 1e-3)
+
+    before = k
+    for j in (k - 1, k + 1):
+        if power[j, t - 1] > power[before, t - 1]:
+            before = j
+    below = np.sqrt(power[before - 1, t - 1])
+    above = np.sqrt(power[before + 1, t - 1])
+    lobe = below + 2 * np.sqrt(power[before, t - 1]) + above + 1e-30
+    frequency_before = before + 2 * (above - below) / lobe
+
+    # A sinusoid's phase advances by its mean frequency over the hop, and is flat across its lobe.
+    x, y = spectra[REAL], spectra[IMAGINARY]
+    advance = _turns(x[k, t], y[k, t], x[before, t - 1], y[before, t - 1])
+    slip = advance - 0.5 * (frequency + frequency_before) * HOP / FRAME
+    features[2 * REACH] = slip - np.floor(slip + 0.5)
+    features[2 * REACH + 1] = _turns(x[k + 1, t], y[k + 1, t], x[k - 1, t], y[k - 1, t])
+    return float(frequency)
+
+
+@njit(cache=True, fastmath=True)
+def _turns(x: float, y: float, x0: float, y0: float) -> float:
+    """The angle from (x0, y0) to (x, y), in turns."""
+    return math.atan2(y * x0 - x * y0, x * x0 + y * y0) / (2 * math.pi)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def find_peaks(
+    spectra: Floats,
+    frames: int,
+    floor: Floats,
+    bins: tuple[int, int],
+    mixtures: Floats,
+    peaks: Floats,
+    counts: NDArray[np.int64],
+) -> None:
+    """Write each frame's sinusoids, strongest first, to `peaks` (frames, MAX_PEAKS, COLUMNS)."""
+    power = spectra[POWER]
+    strongest = np.zeros(frames, np.float32)
+    for k in range(bins[0], bins[1]):
+        gate, row = _GATE * floor[k], power[k, 1:]
+        for t in range(frames):
+            strongest[t] = max(strongest[t], row[t] if row[t] > gate else np.float32(0))
+
+    chosen = np.empty(MAX_PEAKS + 1, np.int64)
+    features = np.empty(FEATURES, np.float32)
+    fits = np.empty(mixtures.shape[1], np.float32)
+    for frame in range(frames):
+        counts[frame] = 0
+        if strongest[frame] == 0:
+            continue
+        t, found, audible = frame + 1, 0, strongest[frame] * _MASKED
+        for k in range(bins[0], bins[1]):
+            p = power[k, t]
+            if p > max(audible, _GATE * floor[k]) and p > power[k - 1, t] and p >= power[k + 1, t]:
+                rank = found
+                while rank > 0 and power[chosen[rank - 1], t] < p:
+                    chosen[rank] = chosen[rank - 1]
+                    rank -= 1
+                chosen[rank] = k
+                found = min(found + 1, MAX_PEAKS)
+        for rank in range(found):
+            k = chosen[rank]
+            frequency = describe_peak(spectra, k, t, features)
+            purity = _log_ratio(features, mixtures, fits)
+            if purity > _LEAST_PURITY:
+                n = counts[frame]
+                peaks[frame, n, FREQUENCY] = frequency
+                peaks[frame, n, LEVEL] = _DB * np.log(power[k, t])
+                peaks[frame, n, SNR] = _DB * np.log(power[k, t] / floor[k])
+                peaks[frame, n, PURITY] = min(purity, _MOST_PURITY)
+                counts[frame] += 1
+
+
+@njit(cache=True, fastmath=True)
+def _log_ratio(features: Floats, mixtures: Floats, fits: Floats) -> float:
+    """Sinusoid against noise, each by its best component."""
+    for c in range(len(fits)):
+        fit = mixtures[2 * FEATURES, c]
+        for d in range(FEATURES):
+            error = features[d] - mixtures[d, c]
+            fit -= error * error * mixtures[FEATURES + d, c]
+        fits[c] = fit
+    half = len(fits) // 2
+    sinusoid, noise = fits[0], fits[half]
+    for c in range(1, half):
+        sinusoid, noise = max(sinusoid, fits[c]), max(noise, fits[half + c])
+    return float(sinusoid - noise)

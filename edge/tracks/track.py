@@ -1,0 +1,49 @@
+"""One sinusoid followed through time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.audio.samples import RATE_HZ
+
+Floats = NDArray[np.float32]
+
+# Columns of Track.frames.
+FREQUENCY, LEVEL, SNR, PURITY = range(4)
+COLUMNS = 4
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Track:
+    """A frequency track. Times are sample indices; the frames are evenly spaced between them.
+
+    `reported` is when the tracker gave the track out. It does not depend on the chunking, so
+    stored tracks can be replayed exactly as they were streamed.
+    """
+
+    start: int
+    end: int
+    reported: int
+    frames: Floats  # (frames, COLUMNS)
+
+    @property
+    def frequency_hz(self) -> Floats:
+        return self.frames[:, FREQUENCY]
+
+    @property
+    def snr_db(self) -> Floats:
+        """Height of each frame's peak over the noise floor, which no gain changes."""
+        return self.frames[:, SNR]
+
+    @property
+    def duration_s(self) -> float:
+        return (self.end - self.start) / RATE_HZ
+
+    @property
+    def strength_db(self) -> float:
+        return float(self.snr_db.mean())
+
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        return float(self.frequency_hz.min()), float(self.frequency_hz.max())

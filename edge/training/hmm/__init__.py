@@ -1,0 +1,1 @@
+"""Unsupervised training of the element HMMs. Nothing here needs TensorFlow."""
