@@ -73,7 +73,7 @@ def _usual_spellings(values: Iterable[str]) -> dict[str, str]:
     """Each value's commonest spelling, so that one "Chainsaw." does not become a class."""
     usual: dict[str, str] = {}
     return {
-        value: usual.setdefault(value.casefold().rstrip("."), value)
+        value: usual.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
         for value, _ in Counter(values).most_common()
     }
 

@@ -17,6 +17,7 @@ MAX_BYTES = 200_000_000
 
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
@@ -29,13 +30,13 @@ class Row:
     decimal_comma: bool = False
 
     def text(self, column: str) -> str:
-        """The cell with plain spaces and letters; empty if the table lacks the column."""
-        return " ".join(unicodedata.normalize("NFKC", self.cells.get(column, "")).split())
+        """The cell with plain spaces and composed accents; empty if the table lacks the column."""
+        return " ".join(unicodedata.normalize("NFC", self.cells.get(column, "")).split())
 
     def number(self, column: str) -> float:
         """The cell as a number. 1,234 is taken only where the table shows what a comma means."""
         written = self.text(column)
-        digits = written.removesuffix("s").replace(" ", "")
+        digits = unicodedata.normalize("NFKC", written).removesuffix("s").replace(" ", "")
         if _EITHER_WAY.fullmatch(digits) and ("," in digits) != self.decimal_comma:
             raise InputError(
                 f'{self.where}: {column} "{written}" can be read in two ways; '
@@ -101,6 +102,8 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
             raise InputError(
                 f"{where} has more cells than the header; put quotes round a cell that contains {separator!r}"
             )
+        if _CONTROL.search("".join(cells)):
+            raise InputError(f"{where} holds an invisible control character; type the row again")
         named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         rows.append(Row(where, named, decimal_comma))
     return rows
@@ -146,7 +149,7 @@ def _find_header(
 def _is_remark(cells: Sequence[str]) -> bool:
     """A comment, a row of totals or a row of units, as opposed to data."""
     first, *others = (cell for cell in cells if cell)
-    if first.startswith("#") and (first.startswith("# ") or not others):
+    if first.startswith("# ") or (first.startswith(("#", "```")) and not others):
         return True
     if column_name(first) in ("total", "totals", "sum"):
         return all(re.fullmatch(r"[-\d.,\s]+", cell) for cell in others)

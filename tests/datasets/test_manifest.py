@@ -62,6 +62,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, text):
     [
         ("c.wav", "d.wav", 'line 4: there is no file "d.wav"'),
         ("c.wav,chainsaw", "c.wav,", "line 4 has no label"),
+        ("c.wav,chainsaw", "c.wav,chainsaw\0", "line 4 holds an invisible"),
         ("test", "tset", 'line 4: split is "tset"'),
         ("0.5", "nan", 'line 2: start_s is "nan"'),
         ("0.5", "3", "line 2: start_s must be"),
