@@ -1,9 +1,10 @@
 """What every section of the YAML file is built from."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
 
 class Section(BaseModel):
@@ -13,6 +14,16 @@ class Section(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_default(cls, values: Any) -> Any:
+        """A key with nothing after it, such as a section whose lines are all comments, is left out."""
+        if not isinstance(values, dict):
+            return {} if values is None else values
+        return {
+            key: value for key, value in values.items() if value is not None or key not in cls.model_fields
+        }
+
 
 def _beside_the_yaml(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
@@ -21,3 +32,14 @@ def _beside_the_yaml(path: Path, info: ValidationInfo) -> Path:
 
 SitePath = Annotated[Path, AfterValidator(_beside_the_yaml)]
 """A path that, if relative, starts at the YAML file's folder."""
+
+
+def matching(pattern: str, advice: str) -> AfterValidator:
+    """A check on text whose error gives `advice`, where pydantic's own would print the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
