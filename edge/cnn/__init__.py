@@ -1,0 +1,1 @@
+"""What the networks share: spectrograms in, int8 inference out."""
