@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from edge.tracks.peaks import MAX_PEAKS
-from edge.tracks.track import COLUMNS, FREQUENCY, LEVEL, PURITY, SNR, Floats
+from edge.tracks.track import COLUMNS, FREQUENCY, LEVEL, SNR, Floats
 
 Ints = NDArray[np.int64]
 
@@ -22,9 +22,8 @@ class Limits(NamedTuple):
 
     lowest_bin: float  # of its mean frequency
     highest_bin: float
-    min_frames: int = 13
-    min_snr_db: float = 14.0
-    min_purity: float = 0.0
+    min_frames: int = 8
+    min_snr_db: float = 12.0
     max_jump_bins: float = 2.0
     # Cutting a note this far below its own peak, not at the noise floor, gives it the same
     # length near and far, and takes off the echo.
@@ -122,16 +121,10 @@ def _cut(
 @njit(cache=True, error_model="numpy")
 def _is_worthy(frames: Floats, limits: Limits) -> bool:
     n = len(frames)
-    frequency = square = snr = purity = 0.0
+    frequency = square = snr = 0.0
     for t in range(n):
         frequency += frames[t, FREQUENCY] / n
         square += float(frames[t, FREQUENCY]) ** 2 / n
         snr += frames[t, SNR] / n
-        purity += frames[t, PURITY] / n
     steady = n >= MAX_FRAMES - 2 * _MAX_GAP and square - frequency**2 < _STEADY_BINS**2
-    return (
-        limits.lowest_bin <= frequency < limits.highest_bin
-        and snr >= limits.min_snr_db
-        and purity >= limits.min_purity
-        and not steady
-    )
+    return limits.lowest_bin <= frequency < limits.highest_bin and snr >= limits.min_snr_db and not steady
