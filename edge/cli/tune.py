@@ -1,0 +1,79 @@
+"""`forest-edge tune`."""
+
+from pathlib import Path
+
+import click
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("tune")
+@click.argument("recordings", nargs=-1, type=_PATH)
+@click.option("-c", "--config", "config_path", type=_PATH, help="The node's YAML file, to write to.")
+@click.option(
+    "--wish",
+    "wishes",
+    multiple=True,
+    default=["one false alert a week"],
+    show_default=True,
+    help='Such as "two false chainsaw alerts a month". With no name, it is for each threat. Repeatable.',
+)
+@click.option("--verdicts", "verdicts_path", type=_PATH, help="A folder of verdicts from the station.")
+@click.option("--all-nodes", is_flag=True, help="Use the verdicts on every node, not only on this one.")
+@click.option(
+    "--days",
+    type=click.FloatRange(0, 36_500, min_open=True),
+    help="The days of listening that the verdicts cover.  [default: from the first to the last]",
+)
+@click.option("--all-false", is_flag=True, help="You are sure that the recordings hold no real ones.")
+@click.option("--force", is_flag=True, help="Silence false alerts even if most real ones are lost too.")
+@click.option("--dry-run", is_flag=True, help="Leave the YAML file as it is.")
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="tuning",
+    show_default=True,
+    help="For the plots and the suspects.",
+)
+def command(
+    recordings: tuple[Path, ...],
+    config_path: Path | None,
+    wishes: tuple[str, ...],
+    verdicts_path: Path | None,
+    all_nodes: bool,
+    days: float | None,
+    all_false: bool,
+    force: bool,
+    dry_run: bool,
+    out: Path,
+) -> None:
+    """Fit thresholds to your site, from its recordings or rangers' verdicts.
+
+    \b
+    forest-edge tune recordings -c node.yaml --wish "one false chainsaw alert a week"
+    """
+    if not recordings and not verdicts_path:
+        raise click.UsageError("give a folder of recordings, or --verdicts with the station's export")
+
+    from edge.config.file import load_config
+    from edge.config.plan import load_plan
+    from edge.training.tuning.rewrite import as_yaml, write_thresholds
+    from edge.training.tuning.targets import targets_of
+    from edge.training.tuning.tune import tune
+    from edge.training.tuning.verdicts import Verdicts, read_verdicts
+    from edge.training.tuning.wish import parse_wish
+
+    config = load_config(config_path)
+    targets = targets_of([parse_wish(wish) for wish in wishes], config, load_plan(config))
+    node = None if all_nodes else config.node.id
+    verdicts = read_verdicts(verdicts_path, node, days) if verdicts_path else Verdicts()
+    tuning = tune(targets, recordings, verdicts, out, all_false=all_false, force=force)
+    click.echo(f"{tuning.text}\n")
+    if not tuning.changes:
+        click.echo("No threshold changes.")
+    elif config_path is None or dry_run:
+        click.echo(f"No YAML file was changed. These are the new settings:\n\n{as_yaml(tuning.changes)}")
+    else:
+        write_thresholds(config_path, tuning.changes)
+        click.echo(f"Wrote the new thresholds into {config_path}.")

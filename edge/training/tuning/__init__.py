@@ -1,0 +1,1 @@
+"""Thresholds fitted to one site. Nothing here needs TensorFlow."""
