@@ -4,11 +4,8 @@ import numpy as np
 import soxr
 
 from edge.audio.samples import RATE_HZ, Frames, Samples
-from edge.errors import InputError
 
 BLOCK_S = 0.5
-MIN_RATE_HZ = 4_000
-MAX_RATE_HZ = 768_000
 # Float files can hold anything. This admits ones scaled as 32-bit integers, and squares safely.
 _MAX_AMPLITUDE = 2.0**32
 
@@ -21,8 +18,6 @@ class Conditioner:
     """Works in fixed blocks, so that the output does not depend on how the input was chunked."""
 
     def __init__(self, rate_hz: int) -> None:
-        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-            raise InputError(f"a sample rate of {rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
         self._block = np.empty(block_frames(rate_hz), np.float32)
         self._ramp = np.linspace(0, 1, len(self._block), dtype=np.float32)
         self._filled = 0

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +15,8 @@ from edge.audio.conditioner import Conditioner, block_frames
 from edge.audio.samples import Frames, Samples
 from edge.errors import InputError
 
+MIN_RATE_HZ = 4_000
+MAX_RATE_HZ = 768_000
 SUFFIXES = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".rf64"}
     | {".w64", ".wav", ".wave", ".wavex"}
@@ -44,6 +47,9 @@ class Recording:
             ) from error
         self.rate_hz: int = self._file.samplerate
         self.channels: int = self._file.channels
+        if not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
+            self._file.close()
+            raise InputError(f"{path}: {self.rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
         self.damage = "it is cut off" if _SHORTFALL.search(self._file.extra_info) else None
 
     def __enter__(self) -> Self:
@@ -66,11 +72,19 @@ class Recording:
             return None
         return local - zone + timedelta(seconds=float(fraction or 0))
 
-    def blocks(self) -> Iterator[Frames]:
+    @property
+    def duration_s(self) -> float:
+        return float(self._file.frames / self.rate_hz)
+
+    def blocks(self, start_s: float = 0, end_s: float | None = None) -> Iterator[Frames]:
         size, any_audio = block_frames(self.rate_hz), False
+        left = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
         try:
-            while len(frames := self._file.read(size, dtype="float32", always_2d=True)):
+            if start_s:
+                self._file.seek(min(round(start_s * self.rate_hz), self._file.frames))
+            while len(frames := self._file.read(min(size, left), dtype="float32", always_2d=True)):
                 any_audio = True
+                left -= len(frames)
                 yield frames
         except soundfile.LibsndfileError as error:
             self.damage = f"it is cut off or damaged ({error.error_string})"
@@ -78,11 +92,11 @@ class Recording:
             self.damage = "it holds no audio"
 
 
-def load(path: Path) -> Samples:
-    """A whole recording, as the listeners would hear it."""
+def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:
+    """A recording or a part of it, as the listeners would hear it."""
     with Recording(path) as recording:
         conditioner = Conditioner(recording.rate_hz)
-        blocks = [block for frames in recording.blocks() for block in conditioner.push(frames)]
+        blocks = [block for frames in recording.blocks(start_s, end_s) for block in conditioner.push(frames)]
     blocks += conditioner.flush()
     if not blocks:
         raise InputError(f"{path}: {recording.damage}")

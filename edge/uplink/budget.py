@@ -36,7 +36,7 @@ class Budget:
     """Counts bytes by UTC day. With a limit the count is saved, so that restarts do not refill it."""
 
     def __init__(self, daily_kb: float | None, file: Path) -> None:
-        self._limit = daily_kb * 1000 if daily_kb else None
+        self.daily_kb = daily_kb
         self._file = file
         self._saved_at = time.monotonic()
         self._day, self._spent = 0, 0
@@ -48,7 +48,7 @@ class Budget:
         return self._spent if self._day == time.time() // _DAY_S else 0
 
     def allows(self, size: int) -> bool:
-        return self._limit is None or self.spent + size <= self._limit
+        return self.daily_kb is None or self.spent + size <= self.daily_kb * 1000
 
     def spend(self, size: int) -> None:
         self._day, self._spent = int(time.time() // _DAY_S), self.spent + size
@@ -57,6 +57,6 @@ class Budget:
 
     def save(self) -> None:
         self._saved_at = time.monotonic()
-        if self._limit:
+        if self.daily_kb:
             with contextlib.suppress(OSError):
                 write_atomically(self._file, f"{self._day} {self._spent}\n".encode())

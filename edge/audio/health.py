@@ -1,0 +1,101 @@
+"""What is wrong with the signal itself: a microphone can deliver samples and still be deaf."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from edge.audio.conditioner import BLOCK_S
+from edge.audio.samples import RATE_HZ, Frames, Samples
+
+INSPECT_S = 5
+_MINUTE = round(60 / BLOCK_S)
+_FLAT_S = 4
+_CLIP_LEVEL = 0.99
+_CLIPPING_SHARE = 0.1
+_DEAD_RATIO = 1e-3
+
+
+class Health:
+    """`push` is cheap enough for every block. `inspect` is for once a minute."""
+
+    def __init__(self) -> None:
+        self.flat_s = 0.0
+        self._clipped: deque[bool] = deque(maxlen=_MINUTE)
+        self._powers: deque[float] = deque(maxlen=_MINUTE)
+        self._latest: Frames | None = None
+        self._found: tuple[str, ...] = ()
+
+    def push_frames(self, frames: Frames) -> None:
+        self._latest = frames
+        self._clipped.append(bool(frames.max() >= _CLIP_LEVEL or frames.min() <= -_CLIP_LEVEL))
+
+    def push_samples(self, samples: Samples) -> None:
+        if len(samples):
+            power = float(samples @ samples) / len(samples)
+            self._powers.append(power)
+            # Far under the last bit of a 24-bit converter.
+            self.flat_s = self.flat_s + len(samples) / RATE_HZ if power < 1e-16 else 0
+
+    def inspect(self, recent: Samples) -> None:
+        """Look through the last `INSPECT_S` seconds for faults that take more work to see."""
+        found = {
+            "hum": has_hum(recent),
+            "clicks": has_clicks(recent),
+            "dead_channel": self._latest is not None and _has_dead_channel(self._latest),
+        }
+        self._found = tuple(name for name, present in found.items() if present)
+
+    @property
+    def flat(self) -> bool:
+        return self.flat_s >= _FLAT_S
+
+    @property
+    def clipping(self) -> float:
+        return self._clipped.count(True) / max(len(self._clipped), 1)
+
+    @property
+    def noise_floor_db(self) -> float | None:
+        """The level, in dB of full scale, that nine tenths of the last minute was above."""
+        powers = sorted(self._powers.copy())
+        return round(10 * math.log10(powers[len(powers) // 10] + 1e-20), 1) if powers else None
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return (*["clipping"] * (self.clipping > _CLIPPING_SHARE), *self._found)
+
+
+def has_hum(samples: Samples) -> bool:
+    """Whether narrow lines at the first harmonics of 50 or 60 Hz carry a third of the power."""
+    step = 20
+    slow = samples[: len(samples) // step * step].reshape(-1, step) @ np.full(step, 1 / step, np.float32)
+    window = np.hanning(len(slow))
+    power = np.abs(np.fft.rfft(slow * window)) ** 2 * 2 / (len(slow) * (window @ window))
+    frequency_hz = np.fft.rfftfreq(len(slow), step / RATE_HZ)
+    total = float(samples @ samples) / len(samples)
+    for mains_hz in (50, 60):
+        harmonic = np.round(frequency_hz / mains_hz)
+        on_line = np.abs(frequency_hz - harmonic * mains_hz) < 0.5 + 0.1 * harmonic
+        if power[on_line & (harmonic >= 1)].sum() > total / 3 > 0:
+            return True
+    return False
+
+
+def has_clicks(samples: Samples) -> bool:
+    """Whether spikes of a few milliseconds come like clockwork. Raindrops are not so regular."""
+    step = RATE_HZ // 200
+    slices = samples[: len(samples) // step * step].reshape(-1, step)
+    energy = np.einsum("ij,ij->i", slices, slices)
+    inner = energy[2:-2]
+    spikes = (
+        (inner > 8 * np.maximum(energy[:-4], energy[4:]))
+        & (inner > energy.max() / 10)
+        & (inner > energy[1:-3])
+        & (inner >= energy[3:-1])
+    ).nonzero()[0]
+    return len(spikes) >= 4 and bool(np.ptp(np.diff(spikes)) <= 2)
+
+
+def _has_dead_channel(frames: Frames) -> bool:
+    swings = [float(np.ptp(channel)) for channel in frames.T]
+    return min(swings) < _DEAD_RATIO * max(swings)

@@ -1,0 +1,28 @@
+"""The last half minute of conditioned audio."""
+
+from collections import deque
+
+import numpy as np
+
+from edge.audio.samples import RATE_HZ, Samples
+
+_KEEP_S = 30
+
+
+class History:
+    def __init__(self) -> None:
+        self._blocks: deque[tuple[Samples, int]] = deque()
+
+    def push(self, samples: Samples, end: int) -> None:
+        self._blocks.append((samples, end))
+        while self._blocks[0][1] < end - _KEEP_S * RATE_HZ:
+            self._blocks.popleft()
+
+    def between(self, start: int, end: int) -> Samples:
+        """What is still held of that span, with any gap closed up."""
+        parts = [
+            samples[max(0, start - stop + len(samples)) : len(samples) + min(0, end - stop)]
+            for samples, stop in self._blocks
+            if stop > start and stop - len(samples) < end
+        ]
+        return np.concatenate(parts) if parts else np.empty(0, np.float32)

@@ -1,0 +1,58 @@
+"""Recordings in place of a microphone."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge.audio.files import Recording
+from edge.audio.source import Chunk, Moment, SourceState, boot_s
+from edge.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+class Player:
+    """It waits for its reader, so nothing is ever shed. A bad file is named, and the rest go on."""
+
+    live = False
+
+    def __init__(self, paths: Sequence[Path], paced: bool) -> None:
+        self.state = SourceState("files")
+        self.finished = False
+        self.unreadable = 0
+        self._paced = paced
+        self._played_to = 0.0
+        self._chunks = self._play(paths)
+
+    def read(self) -> Chunk | None:
+        chunk = next(self._chunks, None)
+        self.finished = chunk is None
+        if self._paced:
+            time.sleep(max(0, self._played_to - boot_s()))
+        return chunk
+
+    def close(self) -> None:
+        """A file has no device to let go of, and goes on from where it was."""
+
+    def _play(self, paths: Sequence[Path]) -> Iterator[Chunk]:
+        self._played_to = boot_s()
+        for path in paths:
+            try:
+                with Recording(path) as recording:
+                    yield from self._play_one(recording)
+            except InputError as error:
+                self.unreadable += 1
+                log.warning("%s", error)
+            else:
+                if recording.damage:
+                    log.warning("%s: %s", path, recording.damage)
+
+    def _play_one(self, recording: Recording) -> Iterator[Chunk]:
+        self.state.rate_hz, self.state.channels = recording.rate_hz, recording.channels
+        started, played_s = recording.started, 0.0
+        for index, frames in enumerate(recording.blocks()):
+            played_s += len(frames) / recording.rate_hz
+            self._played_to += len(frames) / recording.rate_hz
+            ended = Moment(started.timestamp() + played_s, True) if started else Moment(self._played_to)
+            yield Chunk(frames, recording.rate_hz, ended, spliced=index == 0)

@@ -1,0 +1,54 @@
+"""The door through which audio enters the daemon, from a microphone or from files."""
+
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from edge.audio.samples import Frames
+
+
+def boot_s() -> float:
+    """Seconds since boot. It never jumps, and it means the same in every process."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    seconds: float
+    recorded: bool = False
+    """Unix time from a recorder's own clock, where otherwise it is seconds since boot."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    frames: Frames
+    rate_hz: int
+    ended: Moment
+    spliced: bool = False
+    """It does not follow on from the last chunk."""
+    dropped_s: float = 0
+    lag_s: float = 0
+    """How much more audio is already waiting."""
+
+
+@dataclass
+class SourceState:
+    state: str
+    name: str | None = None
+    rate_hz: int | None = None
+    channels: int | None = None
+    overflows: int = 0
+    restarts: int = 0
+    problem: str | None = None
+
+
+class Source(Protocol):
+    state: SourceState
+    live: bool
+    finished: bool
+
+    def read(self) -> Chunk | None:
+        """The next chunk, or None after about a second without one."""
+
+    def close(self) -> None:
+        """Let go of the device. The next `read` opens it again."""

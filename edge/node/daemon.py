@@ -1,0 +1,158 @@
+"""The node's main loop."""
+
+import contextlib
+import functools
+import gc
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+from edge import systemd
+from edge.audio.microphone import Microphone
+from edge.audio.player import Player
+from edge.audio.source import Moment, boot_s
+from edge.config.file import Config
+from edge.messages.alert import Alert
+from edge.node.node import Node
+from edge.node.requests import answer
+from edge.node.setup import Setup
+from edge.node.state_dir import claimed
+from edge.node.status import Herald, status_of
+
+log = logging.getLogger(__name__)
+
+EXIT_THREAD_DIED = 70
+EXIT_POWER_OFF = 75
+"""Asks systemd's unit to power the board off and set its wake-up alarm."""
+
+_CHORES_EVERY_S = 2.0
+_REOPEN_FLAT_S = 300
+_NAP_S = 0.5
+
+
+def run(read_config: Callable[[], Config], player: Player | None, show: Callable[[Alert], None]) -> int:
+    """Listen until a signal or the end of the files. Returns the exit status."""
+    signals = _Signals()
+    threading.excepthook = _die
+    config = read_config()
+    with claimed(config.node.state_dir):
+        setup = Setup.prepare(config)
+        # What start-up made stays for good, so the collector need never look at it again.
+        gc.collect()
+        gc.freeze()
+        with contextlib.closing(Node(setup, player or Microphone(config.audio.device), show)) as node:
+            return _Loop(node, signals, read_config).run()
+
+
+class _Signals:
+    def __init__(self) -> None:
+        self.stop = self.reload = False
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "stop", True))
+        signal.signal(signal.SIGHUP, lambda *_: setattr(self, "reload", True))
+
+
+def _die(failure: threading.ExceptHookArgs) -> None:
+    """Half a node is worse than none: it looks alive. The will tells the station, and systemd restarts."""
+    log.critical("a thread died", exc_info=failure.exc_value)
+    os._exit(EXIT_THREAD_DIED)
+
+
+class _Loop:
+    def __init__(self, node: Node, signals: _Signals, read_config: Callable[[], Config]) -> None:
+        self._node, self._signals, self._read_config = node, signals, read_config
+        self._herald = Herald(node)
+        self._status = functools.partial(status_of, node)
+        self._watchdog_s = systemd.watchdog_interval_s()
+        self._chores_at = self._watchdog_at = 0.0
+        self._times_corrected = False
+        self._flat_spells = 0.0
+        self._listening = True
+
+    def run(self) -> int:
+        node = self._node
+        self._correct_times()
+        node.power.update(boot_s())
+        node.connect(self._status)
+        systemd.notify("READY=1")
+        while not (self._signals.stop or node.source.finished):
+            self._tend()
+            if (
+                node.power.tier == "flat"
+                and node.setup.config.battery
+                and node.setup.config.battery.power_off
+            ):
+                return EXIT_POWER_OFF
+            self._listen() if self._listening else self._rest()
+        node.end_incidents()
+        while node.link and not self._signals.stop:
+            node.link.finish()
+            if node.link.drained.wait(_NAP_S):
+                break
+            self._tend()
+        self._herald.check(boot_s())
+        systemd.notify("STOPPING=1")
+        return 0
+
+    def _listen(self) -> None:
+        source, hearing = self._node.source, self._node.hearing
+        state = source.state.state
+        if chunk := source.read():
+            hearing.take(chunk)
+            flat_spells = hearing.health.flat_s // _REOPEN_FLAT_S
+            if flat_spells > self._flat_spells:
+                source.close()  # Some microphones wake up flat, and recover when opened again.
+            self._flat_spells = flat_spells
+        elif source.live and source.state.state != "ok":
+            hearing.idle(Moment(boot_s()), lost=source.state.state != "starting")
+        if source.state.state != state:
+            self._chores_at = 0
+
+    def _rest(self) -> None:
+        time.sleep(_NAP_S)
+        if self._node.source.live:
+            self._node.hearing.idle(Moment(boot_s()), lost=False)
+
+    def _tend(self) -> None:
+        """Runs between blocks, so a stuck pipeline starves the watchdog. A missing microphone does not."""
+        node, now = self._node, boot_s()
+        if self._signals.reload:
+            self._signals.reload = False
+            node.reload(self._read_config)
+            self._chores_at = 0
+        if node.link and node.link.requests:
+            answer(node, node.link, node.link.requests.popleft())
+        if now >= self._watchdog_at and not (node.link and node.link.hung):
+            self._watchdog_at = now + self._watchdog_s
+            systemd.notify("WATCHDOG=1")
+        if now >= self._chores_at:
+            self._chores_at = now + _CHORES_EVERY_S
+            self._correct_times()
+            self._follow_the_battery(now)
+            self._herald.check(now)
+            if not node.link:
+                node.outbox.settle()
+
+    def _correct_times(self) -> None:
+        clock = self._node.clock
+        if not self._times_corrected and clock.synced:
+            self._node.outbox.correct_times(clock.boot, clock.time_of)
+            self._times_corrected = True
+
+    def _follow_the_battery(self, now: float) -> None:
+        node = self._node
+        node.power.update(now)
+        node.hearing.saving_power = node.power.tier != "normal"
+        # Files play on outside the listening windows, since their time passes only as they play.
+        listening = node.power.may_listen(now) and (node.hearing.wanted or not node.source.live)
+        if self._listening and not listening:
+            node.source.close()
+        self._listening = listening
+        if node.power.tier != "flat":
+            node.connect(self._status)
+        else:
+            node.end_incidents()
+            node.disconnect()

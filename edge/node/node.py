@@ -1,0 +1,101 @@
+"""A node's parts, wired together, and what can be asked of them."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+from edge.alerts.incidents import Detection
+from edge.audio.microphone import Microphone
+from edge.audio.source import Source, boot_s
+from edge.config.file import Config
+from edge.errors import InputError
+from edge.messages.alert import Alert
+from edge.messages.kinds import THREATS
+from edge.messages.status import Status
+from edge.node.battery import Power
+from edge.node.clips import Clips
+from edge.node.clock import Clock
+from edge.node.hearing import Hearing
+from edge.node.identity import identify
+from edge.node.reporter import Reporter
+from edge.node.setup import Setup
+from edge.uplink.budget import Budget
+from edge.uplink.link import Link
+from edge.uplink.outbox import Outbox
+from edge.uplink.store import Delivery
+
+log = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(self, setup: Setup, source: Source, show: Callable[[Alert], None]) -> None:
+        config, folder = setup.config, setup.config.node.state_dir
+        self.setup, self.source = setup, source
+        self.started_s = boot_s()
+        self.stopping = False
+        self.identity = identify(config.node)
+        self.clock = Clock(config.node.trust_clock)
+        self.power = Power(config.battery)
+        self.clips = Clips(folder / "clips", config.storage.clips_mb)
+        self.outbox = Outbox(folder, config.storage.max_alerts, self.clips.make_room)
+        self.budget = Budget(config.link.daily_kb, folder / "bytes-today")
+        self.reporter = Reporter(self.identity.node, self.clock, self.outbox, self.clips, show)
+        self.hearing = Hearing(setup.plan, self.clock, self._report)
+        self.link: Link | None = None
+
+    def connect(self, status: Callable[[], Status]) -> None:
+        config = self.setup.config
+        if config.mqtt and not self.link:
+            self.link = Link(config.mqtt, config.link, self.identity, self.outbox, self.budget, status)
+            self.link.start()
+
+    def disconnect(self) -> None:
+        if self.link:
+            self.link.stop()
+        self.link = None
+        self.budget.save()
+
+    def adopt(self, setup: Setup) -> None:
+        """Only the parts whose settings changed are disturbed."""
+        old, new = self.setup.config, setup.config
+        self.setup = setup
+        self.hearing.follow(setup.plan)
+        self.clock.trusted = new.node.trust_clock
+        self.power.settings = new.battery
+        self.clips.quota_mb = new.storage.clips_mb
+        self.outbox.max_alerts = new.storage.max_alerts
+        self.budget.daily_kb = new.link.daily_kb
+        if isinstance(self.source, Microphone) and new.audio != old.audio:
+            self.source.close()
+            self.source.device = new.audio.device
+        if (new.mqtt, new.link) != (old.mqtt, old.link):
+            self.disconnect()
+
+    def reload(self, read_config: Callable[[], Config]) -> None:
+        try:
+            setup = Setup.prepare(read_config(), self.setup)
+        except Exception as error:
+            # Any failure: a bundle with good checksums can still be one that LiteRT rejects.
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            self.setup = replace(self.setup, problem=f"reload failed, so the old settings hold: {cause}")
+        else:
+            self.adopt(setup)
+            log.info("settings reloaded")
+
+    def end_incidents(self) -> None:
+        self.hearing.flush()
+        self.reporter.keep_clips(self.hearing, everything=True)
+
+    def close(self) -> None:
+        self.stopping = True
+        self.source.close()
+        self.disconnect()
+        self.outbox.close()
+
+    def _report(self, detections: list[Detection]) -> None:
+        if detections:
+            delivery = Delivery.WAITING if self.setup.config.mqtt else Delivery.LOCAL
+            alerts = self.reporter.store(detections, self.hearing, delivery)
+            if self.link:
+                self.link.wake(threat=any(alert.kind in THREATS for alert in alerts))
+        self.reporter.keep_clips(self.hearing)

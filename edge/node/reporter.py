@@ -1,0 +1,89 @@
+"""Detections become alerts: dated, stored, printed, and given a clip."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from edge.alerts.fields import heard_at, measured_fields
+from edge.alerts.incidents import Detection
+from edge.audio.samples import RATE_HZ
+from edge.messages.alert import Alert, new_id
+from edge.messages.kinds import THREATS, Kind
+from edge.node.clips import Clips
+from edge.node.clock import Clock
+from edge.node.hearing import Hearing
+from edge.uplink.outbox import Outbox
+from edge.uplink.store import Delivery, Entry
+
+log = logging.getLogger(__name__)
+
+_CLIP_LEAD = 2 * RATE_HZ
+_CLIP_LENGTH = 6 * RATE_HZ
+
+
+@dataclass(frozen=True)
+class _Incident:
+    id: str
+    kind: Kind
+    common_name: str | None
+
+
+@dataclass(frozen=True)
+class _WantedClip:
+    alert: str
+    threat: bool
+    start: int
+
+
+class Reporter:
+    def __init__(
+        self, node: str, clock: Clock, outbox: Outbox, clips: Clips, show: Callable[[Alert], None]
+    ) -> None:
+        self._node, self._clock, self._outbox, self._clips, self._show = node, clock, outbox, clips, show
+        self._incidents: dict[str, _Incident] = {}
+        self._wanted_clips: list[_WantedClip] = []
+
+    def store(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> list[Alert]:
+        alerts = self._outbox.add([self._entry(detection, hearing, delivery) for detection in detections])
+        for alert in alerts:
+            try:
+                self._show(alert)
+            except OSError as error:
+                log.warning("an alert could not be printed: %s", error.strerror)
+        return alerts
+
+    def keep_clips(self, hearing: Hearing, everything: bool = False, now: str | None = None) -> None:
+        """Write the clips whose last second has been heard, and that of the alert `now` as it is."""
+        for clip in self._wanted_clips.copy():
+            if everything or clip.alert == now or clip.start + _CLIP_LENGTH <= hearing.position:
+                self._wanted_clips.remove(clip)
+                samples = hearing.history.between(clip.start, clip.start + _CLIP_LENGTH)
+                self._clips.keep(clip.alert, clip.threat, samples)
+
+    def _entry(self, detection: Detection, hearing: Hearing, delivery: Delivery) -> Entry:
+        label, plan = detection.label, hearing.plan
+        if detection.phase == "start":
+            self._incidents[label] = _Incident(
+                new_id(), plan.kind_of(label), plan.models.species.common_names.get(label)
+            )
+        incident = self._incidents.pop(label) if detection.phase == "end" else self._incidents[label]
+        moment = hearing.moment_of(heard_at(detection))
+        synced = moment.recorded or self._clock.synced
+        alert = Alert(
+            id=new_id(),
+            node=self._node,
+            kind=incident.kind,
+            incident=incident.id,
+            time=datetime.fromtimestamp(moment.seconds, UTC)
+            if moment.recorded
+            else self._clock.time_of(moment.seconds),
+            clock="synced" if synced else "unsynced",
+            common_name=incident.common_name,
+            clip=(detection.phase != "end" and self._clips.quota_mb > 0) or None,
+            **measured_fields(detection),
+        )
+        if alert.clip:
+            start = max(detection.start - _CLIP_LEAD, detection.end - _CLIP_LENGTH)
+            self._wanted_clips.append(_WantedClip(alert.id, alert.kind in THREATS, start))
+        return Entry(alert, delivery) if synced else Entry(alert, delivery, self._clock.boot, moment.seconds)
