@@ -1,0 +1,1 @@
+"""Measures the forest-sound model."""

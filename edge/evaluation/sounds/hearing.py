@@ -1,0 +1,44 @@
+"""Clips, as the streaming listener hears them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edge.audio.samples import RATE_HZ
+from edge.cnn.runner import Floats
+from edge.datasets.clips import Clip
+from edge.evidence import Evidence, Listener
+from edge.progress import track
+
+
+@dataclass(frozen=True)
+class Heard:
+    clip: Clip
+    seconds: float
+    evidence: Sequence[Evidence]
+
+    @cached_property
+    def logits(self) -> Floats:
+        """Shape (windows, labels)."""
+        return np.array([each.logits for each in self.evidence])
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The highest logit of each label, as `analyze --scores` gives."""
+        return np.asarray(self.logits.max(axis=0))
+
+    @property
+    def likeliest(self) -> int:
+        """The label with the highest mean confidence."""
+        return int(np.tanh(self.logits.astype(float) / 2).mean(axis=0).argmax())
+
+
+def hear(listener: Listener, clips: Sequence[Clip]) -> list[Heard]:
+    """Each clip is a stream of its own."""
+    heard = []
+    for clip in track(clips, "Listening"):
+        samples = clip.load()
+        heard.append(Heard(clip, len(samples) / RATE_HZ, listener.push(samples) + listener.flush()))
+    return heard

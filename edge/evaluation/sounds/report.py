@@ -1,0 +1,112 @@
+"""The report of `evaluate sounds`: text, JSON and pictures."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import median
+
+from matplotlib.figure import Figure
+
+from edge.bundle import Bundle
+from edge.datasets.clips import Clip
+from edge.datasets.read import read_dataset
+from edge.datasets.splits import for_testing
+from edge.datasets.table import column_name
+from edge.datasets.taxonomy import BACKGROUND, label_of
+from edge.errors import InputError
+from edge.evaluation.classification import Classification
+from edge.evaluation.sounds.detection import Detector, Point, within
+from edge.evaluation.sounds.hearing import Heard, hear
+from edge.messages.kinds import THREATS
+from edge.sounds.listener import SoundListener
+
+FORMAT = 1
+
+
+def evaluate(bundle: Bundle, datasets: Sequence[Path], backgrounds: Sequence[Path], out: Path) -> str:
+    """Write `report.json` and the pictures into `out`, and return the text."""
+    if not datasets and not backgrounds:
+        raise InputError("give a dataset to evaluate on, or --background")
+    clips, quiet_clips = _test_clips(datasets), _test_clips(backgrounds)
+    out.mkdir(parents=True, exist_ok=True)
+    listener = SoundListener(bundle)
+    events = hear(listener, [clip for clip in clips if label_of(clip.label) != BACKGROUND])
+    quiet = hear(listener, quiet_clips + [clip for clip in clips if label_of(clip.label) == BACKGROUND])
+
+    lines = [f"Model {bundle.version}"]
+    report: dict[str, object] = {"format": FORMAT, "model": bundle.version}
+    if classification := _classify(events, listener.labels):
+        classification.save_confusion(out / "confusion.png", bundle.manifest.name)
+        report["classification"] = classification.to_json()
+        heading = (
+            f"Classification of the {classification.total} clips, of {len(events)}, whose label it knows"
+        )
+        lines += ["", heading, classification.table()]
+    detectors = [
+        Detector(label, listener.labels, events, quiet) for label in THREATS if label in listener.labels
+    ]
+    sweeps = {detector: detector.sweep() for detector in detectors}
+    for detector, sweep in sweeps.items():
+        points = {"default threshold": detector.at(bundle.manifest.thresholds[detector.label])}
+        if sweep:
+            points["1 false alert an hour"] = within(sweep, detector.hours)
+        lines += ["", *_describe(detector, points)]
+        report[detector.label] = {
+            "background_hours": detector.hours,
+            "points": {name: asdict(point) for name, point in points.items()},
+            "sweep": [asdict(point) for point in sweep],
+        }
+    if quiet and any(detector.by_range for detector in detectors):
+        _draw(sweeps, out / "recall.png")
+    (out / "report.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
+    return "\n".join(lines)
+
+
+def _test_clips(datasets: Sequence[Path]) -> list[Clip]:
+    return [clip for path in datasets for clip in for_testing(read_dataset(path))]
+
+
+def _classify(events: Sequence[Heard], labels: Sequence[str]) -> Classification | None:
+    truth, predicted = [], []
+    for each in events:
+        name = column_name(each.clip.label)
+        if (label := name if name in labels else label_of(name)) in labels:
+            truth.append(label)
+            predicted.append(labels[each.likeliest])
+    return Classification.of(truth, predicted) if truth else None
+
+
+def _describe(detector: Detector, points: dict[str, Point]) -> Iterator[str]:
+    yield detector.label
+    for name, point in points.items():
+        shares = point.found | {"look-alikes": point.look_alikes}
+        parts = [
+            f"{kind} {hits}/{total} ({hits / total:.0%})" for kind, (hits, total) in shares.items() if total
+        ]
+        if detector.hours:
+            parts.append(f"{point.false_alerts} false alerts in {detector.hours:.2f} h")
+        yield f"  {name} ({point.threshold:.3f}): {', '.join(parts)}"
+    for name in sorted(detector.by_range):
+        if delays := detector.delays_s(name, points["default threshold"].threshold):
+            yield f"  delay, {name}: median {median(delays):.1f} s, longest {max(delays):.1f} s"
+
+
+def _draw(sweeps: dict[Detector, list[Point]], path: Path) -> None:
+    figure = Figure(figsize=(4.5 * len(sweeps), 3.6), layout="constrained")
+    for axes, (detector, sweep) in zip(
+        figure.subplots(1, len(sweeps), squeeze=False)[0], sweeps.items(), strict=True
+    ):
+        rates = [point.false_alerts / detector.hours for point in sweep]
+        shares = [point.found | {"look-alikes": point.look_alikes} for point in sweep]
+        for name, (_, total) in shares[0].items():
+            if total:
+                axes.step(rates, [100 * share[name][0] / total for share in shares], where="post", label=name)
+        axes.set_xscale("symlog", linthresh=1)
+        axes.set(
+            title=detector.label, xlabel="False alerts an hour", ylabel="Clips that fire (%)", ylim=(0, 102)
+        )
+        axes.set_xlim(left=0)
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(path, dpi=110)

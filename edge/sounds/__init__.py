@@ -1,0 +1,1 @@
+"""Forest sounds: spectra, the int8 network, and evidence."""

@@ -1,0 +1,107 @@
+"""Samples in, evidence of forest sounds out: the last three seconds, judged twice a second."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.audio.samples import Samples
+from edge.bundle import Bundle
+from edge.cnn.runner import Floats, Runner
+from edge.evidence import Evidence
+from edge.sounds.calibration import Calibration
+from edge.sounds.features import MEL, STEP_FRAMES, UNJUDGED_FRAMES, WINDOW_FRAMES, Levels, Spectra, contrast
+
+TRUNK = "trunk.tflite"
+HEAD = "head.tflite"
+
+_STEP = STEP_FRAMES * MEL.hop
+_WINDOW = WINDOW_FRAMES * MEL.hop
+# A saw's logit is averaged over time, so a loud saw fires at once, a faint one when it has gone on,
+# and a passing resemblance never. The floor keeps a long quiet from delaying it.
+_SAW_RATE = 0.3
+_SAW_FLOOR = -6.0
+# Onsets are sought where a shot is loud and birds are not.
+_ONSET_BANDS = int(np.searchsorted(MEL.edges_hz[1:], 1500))
+
+
+class SoundListener:
+    def __init__(self, bundle: Bundle) -> None:
+        self.labels = bundle.manifest.labels
+        calibration = Calibration.of(bundle)
+        self._scale = np.array(calibration.scale, np.float32)
+        self._bias = np.array(calibration.bias, np.float32)
+        self._saw = self.labels.index("chainsaw") if "chainsaw" in self.labels else None
+        self._trunk = Runner(bundle.read(TRUNK))
+        self._head = Runner(bundle.read(HEAD))
+        self._spectra = Spectra()
+        self._block = np.empty(_STEP, np.float32)
+        # Silence is taken to precede the stream, as it does in training.
+        levels_shape, contrast_shape = self._trunk.input_shapes
+        levels = Levels().push(np.zeros(levels_shape[:2], np.float32))
+        peaks = contrast(np.zeros(contrast_shape[::2], np.float32))
+        embeddings = np.resize(self._trunk(levels, peaks), self._head.input_shapes[0])
+        self._silence = (levels, peaks, embeddings, np.zeros(WINDOW_FRAMES, np.float32))
+        self._reset()
+
+    def push(self, samples: Samples) -> list[Evidence]:
+        evidence = []
+        while len(samples):
+            part, samples = samples[: _STEP - self._filled], samples[_STEP - self._filled :]
+            self._block[self._filled : self._filled + len(part)] = part
+            self._filled += len(part)
+            self._heard += len(part)
+            if self._filled == _STEP:
+                evidence.append(self._judge())
+        return evidence
+
+    def flush(self) -> list[Evidence]:
+        evidence = []
+        while self._heard and self._judged - self._heard < UNJUDGED_FRAMES * MEL.hop:
+            self._block[self._filled :] = 0
+            evidence.append(self._judge())
+        self._spectra = Spectra()
+        self._reset()
+        return evidence
+
+    def _reset(self) -> None:
+        self._levels, self._contrast, self._embeddings, self._bass = (part.copy() for part in self._silence)
+        self._normaliser = Levels()
+        self._saw_logit = _SAW_FLOOR
+        self._filled = self._heard = self._judged = 0
+
+    def _judge(self) -> Evidence:
+        self._filled = 0
+        self._judged += _STEP
+        mel, fine = self._spectra.push(self._block)
+        levels = self._normaliser.push(mel)
+        _slide(self._levels, levels)
+        _slide(self._contrast, contrast(fine))
+        _slide(self._embeddings, self._trunk(self._levels, self._contrast))
+        logits = self._head(self._embeddings)
+        if self._saw is not None:
+            self._saw_logit += _SAW_RATE * (max(float(logits[self._saw]), _SAW_FLOOR) - self._saw_logit)
+            logits[self._saw] = self._saw_logit
+        start, end = max(self._judged - _WINDOW, 0), min(self._judged, self._heard)
+        onset = self._judged - _WINDOW + _sharpest_rise(self._bass, levels) * MEL.hop
+        return Evidence(start, end, min(max(onset, start), end - 1), logits * self._scale + self._bias)
+
+
+def _slide(recent: NDArray[Any], new: NDArray[Any]) -> None:
+    recent[: -len(new)] = recent[len(new) :]
+    recent[-len(new) :] = new
+
+
+@numba.njit(cache=True)
+def _sharpest_rise(bass: Floats, levels: Floats) -> int:
+    """Slide the new frames' bass level into the window's, and return the frame where it jumps most."""
+    kept = len(bass) - len(levels)
+    for k in range(len(bass)):
+        bass[k] = bass[k + len(levels)] if k < kept else max(levels[k - kept, :_ONSET_BANDS, 1].mean(), 0)
+    best, best_rise = 0, np.float32(0)
+    for k in range(3, len(bass) - UNJUDGED_FRAMES):
+        rise = bass[k : k + 4].sum() / 4 - bass[k - 3 : k].sum() / 3
+        if rise > best_rise:
+            best, best_rise = k - 1, rise
+    return best

@@ -1,0 +1,1 @@
+"""Trains the forest-sound model."""

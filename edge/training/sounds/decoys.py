@@ -1,0 +1,77 @@
+"""Synthetic sounds that are no threat: a faulty microphone, and the saw's and shot's nearest relatives."""
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.synthetic import engine, wander
+from edge.training.acoustics import coloured_noise, log_uniform, overdrive
+
+_LENGTH = 5 * RATE_HZ
+
+
+def noise(rng: Generator) -> Samples:
+    if rng.random() < 0.25:
+        return rng.standard_normal(_LENGTH, np.float32)
+    swell = np.exp(rng.uniform(0, 0.4) * wander(_LENGTH, log_uniform(rng, 0.3, 3), rng))
+    return (coloured_noise(_LENGTH, rng) * swell).astype(np.float32)
+
+
+def clicks(rng: Generator) -> Samples:
+    sound = np.zeros(_LENGTH, np.float32)
+    width = int(log_uniform(rng, 1, 300))
+    shape = (np.ones(width), rng.standard_normal(width), np.exp(-5 * np.arange(width) / width))
+    click = shape[rng.integers(3)]
+    period = RATE_HZ if rng.random() < 0.3 else int(log_uniform(rng, 0.05, 4) * RATE_HZ)
+    for at in range(int(rng.integers(period)), _LENGTH - width, period):
+        sound[at : at + width] = click
+    return sound
+
+
+def hum(rng: Generator) -> Samples:
+    """Mains and its harmonics, or any other tone too steady for a hand-held engine."""
+    pitch_hz = rng.choice((50, 60, 100, 120, log_uniform(rng, 40, 2000)))
+    phase = np.arange(2048) * (2 * np.pi / 2048)
+    orders = np.arange(1, 2 + min(int(log_uniform(rng, 0.5, 60)), 8000 // pitch_hz), rng.integers(1, 3))
+    levels = orders ** -rng.uniform(0, 2) * np.exp(rng.uniform(0, 1) * rng.standard_normal(len(orders)))
+    cycle = levels @ np.sin(np.outer(orders, phase))
+    at = np.arange(_LENGTH) * (2 * np.pi * pitch_hz / RATE_HZ) % (2 * np.pi)
+    return np.asarray(np.interp(at, np.append(phase, 2 * np.pi), np.append(cycle, 0)), np.float32)
+
+
+def splices(rng: Generator) -> Samples:
+    """Noise with lost blocks, jumps in gain and offset, and perhaps clipping."""
+    sound = noise(rng)
+    for at in rng.integers(_LENGTH, size=rng.integers(1, 5)):
+        part = sound[at : at + int(log_uniform(rng, 0.005, 4) * RATE_HZ)]
+        part *= rng.choice((0, 1, log_uniform(rng, 0.03, 30)))
+        part += rng.choice((0, rng.normal(0, 20)))
+    return overdrive(sound, rng.uniform(0, 30)) if rng.random() < 0.3 else sound
+
+
+def knocks(rng: Generator) -> Samples:
+    """Struck wood, or a drop on the housing: a few ringing modes, alone or in a woodpecker's roll."""
+    time_s = np.arange(RATE_HZ // 5) / RATE_HZ
+    knock = np.zeros(len(time_s))
+    pitch_hz, ring_s = log_uniform(rng, 150, 1500), log_uniform(rng, 0.003, 0.03)
+    for ratio in (1, *rng.uniform(1.3, 5, 4)):
+        knock += rng.random() * np.sin(2 * np.pi * pitch_hz * ratio * time_s) * np.exp(-time_s / ring_s)
+    rolling = rng.random() < 0.4
+    gaps_s = np.full(rng.integers(6, 30), rng.uniform(0.04, 0.09)) if rolling else rng.exponential(0.7, 6)
+    sound = np.zeros(_LENGTH + len(knock), np.float32)
+    for at in (np.cumsum(gaps_s) * RATE_HZ).astype(int) % _LENGTH:
+        sound[at : at + len(knock)] += knock * rng.uniform(0.7 if rolling else 0.2, 1)
+    return sound
+
+
+def motor(rng: Generator) -> Samples:
+    """A governed or slow engine. It shares the saw's model, so sounding synthetic is no clue."""
+    governed = rng.random() < 0.5
+    drift = (0.004 if governed else 0.12) * rng.random() * wander(_LENGTH, rng.uniform(0.2, 0.7), rng)
+    firing_hz = log_uniform(rng, 20, 125 if governed else 75) * np.exp(drift)
+    return engine(firing_hz, np.exp(0.2 * wander(_LENGTH, 1, rng)), rng)
+
+
+FAULTS = (noise, clicks, hum, splices)
+"""These arise in the microphone, and so never pass through the forest."""
+LOOK_ALIKES = (knocks, motor)

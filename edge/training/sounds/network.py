@@ -1,0 +1,88 @@
+"""The forest-sound network: a trunk that sees each moment once, and a head over the last three seconds."""
+
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+from keras import layers
+
+from edge.cnn.runner import Floats
+from edge.sounds.features import CONTEXT_FRAMES, FINE_BINS, FINE_EVERY, FINE_HZ, MEL, WINDOW_FRAMES
+
+MOMENTS = (WINDOW_FRAMES - CONTEXT_FRAMES) // 8
+EMBEDDING = 128
+
+_PITCHES_HZ = np.geomspace(40, 320, 96)
+_HARMONICS = ((1, 3), (4, 7), (8, 14))
+
+
+@dataclass(frozen=True)
+class Network:
+    trunk: keras.Model
+    """Levels and contrast, of any length, to embeddings: one for every 8 mel frames."""
+    head: keras.Model
+    """A window's embeddings to one logit for each label."""
+
+    def embed(self, levels: Floats, contrast: Floats) -> Floats:
+        return np.asarray(self.trunk([levels, contrast], training=False))
+
+
+def build_network(labels: int) -> Network:
+    return Network(_trunk(), build_head(labels))
+
+
+def build_head(labels: int) -> keras.Model:
+    embeddings = x = keras.Input((MOMENTS, 1, EMBEDDING))
+    for span in (3, 5):
+        x = layers.Add()([x, _block(x, EMBEDDING, (span, 1), padding="same")])
+    x = _block(x, 256, 1)
+    x = layers.Concatenate()([layers.AveragePooling2D((MOMENTS, 1))(x), layers.MaxPooling2D((MOMENTS, 1))(x)])
+    x = layers.Dropout(0.2)(x)
+    rare = keras.initializers.Constant(-4)
+    logits = layers.Conv2D(labels, 1, kernel_initializer="zeros", bias_initializer=rare, name="logits")(x)
+    return keras.Model(embeddings, layers.Flatten()(logits))
+
+
+def _trunk() -> keras.Model:
+    # Plain convolutions: on a CPU, depthwise ones train several times more slowly for their size.
+    levels = keras.Input((None, MEL.bands, 2))
+    x = _block(layers.ZeroPadding2D((0, 2))(levels), 24, 4, 2)  # 33 bands
+    x = _block(x, 48, 3, 2)  # 16
+    x = _block(layers.ZeroPadding2D((0, 1))(x), 64, (3, 3), (1, 2))  # 8
+    x = _block(layers.ZeroPadding2D(((0, 0), (0, 1)))(x), 96, 3, 2)  # 4
+    timbre = _block(x, EMBEDDING, (1, 4), active=False)
+
+    contrast = keras.Input((None, 1, FINE_BINS))
+    combs = layers.Conv2D(len(_PITCHES_HZ) * len(_HARMONICS), 1, use_bias=False, trainable=False)
+    x = layers.Reshape((-1, len(_PITCHES_HZ), len(_HARMONICS)))(combs(contrast))
+    combs.set_weights([_combs()[None, None]])
+    x = _block(x, 24, (8 // FINE_EVERY, 6), (8 // FINE_EVERY, 3))  # 31 pitches
+    x = _block(x, 32, 3, (1, 2))  # 15
+    pitch = _block(layers.MaxPooling2D((1, 3))(x), EMBEDDING, (1, 5), active=False)
+    return keras.Model([levels, contrast], layers.ReLU()(layers.Add()([timbre, pitch])))
+
+
+def _block(
+    x: keras.KerasTensor,
+    channels: int,
+    size: int | tuple[int, int],
+    strides: int | tuple[int, int] = 1,
+    padding: str = "valid",
+    active: bool = True,
+) -> keras.KerasTensor:
+    x = layers.Conv2D(channels, size, strides, padding, use_bias=False)(x)
+    x = layers.BatchNormalization(momentum=0.95)(x)
+    return layers.ReLU()(x) if active else x
+
+
+def _combs() -> Floats:
+    """Shape (bins, pitches × ranges of harmonics): positive on a pitch's harmonics, negative between.
+
+    They turn a stack of harmonics into one ridge, whichever of them distance has left. A saw's
+    revving is then a shape that a few dozen recordings can teach.
+    """
+    order = FINE_HZ[:, None, None] / _PITCHES_HZ[:, None]
+    first, last = np.array(_HARMONICS).T
+    inside = np.clip(np.minimum(order - first + 0.75, last + 0.75 - order) * 2, 0, 1)
+    combs = (np.cos(2 * np.pi * order) * inside).reshape(FINE_BINS, -1)
+    return np.asarray(combs / np.sqrt((combs**2).sum(axis=0) + 4), np.float32)
