@@ -1,0 +1,1 @@
+"""How well species are detected: error rates, alerts, plots and pictures."""

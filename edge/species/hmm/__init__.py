@@ -1,0 +1,1 @@
+"""Element HMMs of frequency tracks (Jančovič and Köküer), and the species scores they give."""

@@ -1,0 +1,139 @@
+"""The likelihood of each note under each species.
+
+An element's traits bound its frequency range and duration, and cost a hundredth of its Viterbi
+pass. So they choose a shortlist, and only that is decoded. Every species' remainder HMM is always
+decoded, which gives a likelihood to the species that have no element on the list.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from edge.species.hmm.elements import STATES, Hmms, SpeciesModel, join_hmms
+from edge.species.hmm.features import FRAMES, TRAITS, Notes
+from edge.species.hmm.settings import Blend
+from edge.species.hmm.viterbi import LANES, PARAMETERS, exit_scores, gaussians, pack, viterbi
+from edge.tracks.track import Floats
+
+SHORTLIST = 2 * LANES
+_BEAM = 16.0  # in trait log-likelihood, under the best element's
+_BISECTIONS = 8
+
+
+class _Tables(NamedTuple):
+    """Every species' elements, then every species' remainder."""
+
+    traits: Floats  # (2 × TRAITS + 1, models): means, half precisions, log constant
+    bias: Floats  # (models,): log share and exit scores
+    species: NDArray[np.int64]  # (models,)
+    elements: Floats  # (elements, STATES × PARAMETERS)
+    remainders: Floats  # as `pack` gives them
+
+
+def trait_table(hmms: Hmms) -> Floats:
+    constant = -0.5 * np.log(2 * np.pi * hmms.trait_variances).sum(1)
+    table = np.vstack([hmms.trait_means.T, 0.5 / hmms.trait_variances.T, constant])
+    return np.ascontiguousarray(table, np.float32)
+
+
+class Matcher:
+    def __init__(self, species: Sequence[SpeciesModel], blend: Blend, prune: bool = True) -> None:
+        elements = join_hmms([model.elements for model in species])
+        remainders = join_hmms([model.remainder for model in species])
+        self._species = len(species)
+        self._weights = (blend.frame_weight / FRAMES, blend.trait_weight)
+        self._shortlist = SHORTLIST if prune else len(elements)
+        self._beam = _BEAM if prune else 1e30
+        owners = np.arange(len(species))
+        bias = [np.log(h.share) + self._weights[0] * exit_scores(h) for h in (elements, remainders)]
+        self._tables = _Tables(
+            np.hstack([trait_table(elements), trait_table(remainders)]),
+            np.concatenate(bias, dtype=np.float32),
+            np.concatenate([owners.repeat([len(model.elements) for model in species]), owners]),
+            gaussians(elements).reshape(len(elements), -1),
+            pack(remainders),
+        )
+
+    def logliks(self, notes: Notes) -> Floats:
+        """Per-frame log-likelihoods, shape (notes, species): the elements' mixture, by their shares."""
+        out = np.empty((len(notes), self._species), np.float32)
+        _match(notes.frames, notes.traits, self._tables, self._weights, self._shortlist, self._beam, out)
+        return out
+
+
+@njit(cache=True, fastmath=True)
+def trait_logliks(traits: Floats, table: Floats, out: Floats) -> None:
+    for m in range(len(out)):
+        out[m] = table[2 * TRAITS, m]
+    for d in range(TRAITS):
+        value, means, precisions = traits[d], table[d], table[TRAITS + d]
+        for m in range(len(out)):
+            out[m] -= (value - means[m]) * (value - means[m]) * precisions[m]
+
+
+@njit(cache=True, fastmath=True)
+def _choose(fits: Floats, beam: float, most: int, chosen: NDArray[np.int64]) -> int:
+    """The elements within the beam, narrowed until there are at most `most`."""
+    best = fits[0]
+    for m in range(len(fits)):
+        best = max(best, fits[m])
+    wide, narrow = np.float32(best - beam), np.float32(best - 1e-3)
+    bar = wide
+    for _ in range(_BISECTIONS):
+        above = np.float32(0)
+        for m in range(len(fits)):
+            above += np.float32(fits[m] >= bar)
+        wide, narrow = (bar, narrow) if above > most else (wide, bar)
+        bar = (wide + narrow) / np.float32(2)
+    count = 0
+    for m in range(len(fits)):
+        if fits[m] >= narrow and count < most:
+            chosen[count] = m
+            count += 1
+    return count
+
+
+@njit(cache=True, fastmath=True)
+def _match(
+    frames: Floats,
+    traits: Floats,
+    tables: _Tables,
+    weights: tuple[float, float],
+    shortlist: int,
+    beam: float,
+    out: Floats,
+) -> None:
+    species, elements = out.shape[1], len(tables.elements)
+    fits = np.empty(elements + species, np.float32)
+    chosen = np.empty(shortlist + species, np.int64)
+    scores = np.empty(shortlist + species, np.float32)
+    block = np.zeros((1, STATES, 1, PARAMETERS * LANES), np.float32)
+    cells = block.reshape(-1)
+    sums = np.empty(species, np.float32)
+    for note in range(len(frames)):
+        trait_logliks(traits[note], tables.traits, fits)
+        count = _choose(fits[:elements], beam, shortlist, chosen)
+        for first in range(0, count, LANES):
+            last = min(first + LANES, count)
+            for lane in range(last - first):
+                row = tables.elements[chosen[first + lane]]
+                for p in range(STATES * PARAMETERS):
+                    cells[p * LANES + lane] = row[p]
+            viterbi(frames[note], block, scores[first:last])
+        viterbi(frames[note], tables.remainders, scores[count : count + species])
+
+        best = out[note]
+        for s in range(species):
+            chosen[count + s], best[s], sums[s] = elements + s, -1e30, 0
+        for i in range(count + species):
+            m = chosen[i]
+            scores[i] = weights[0] * scores[i] + weights[1] * fits[m] + tables.bias[m]
+            best[tables.species[m]] = max(best[tables.species[m]], scores[i])
+        for i in range(count + species):
+            s = tables.species[chosen[i]]
+            sums[s] += np.exp(scores[i] - best[s])
+        for s in range(species):
+            best[s] += np.log(sums[s])

@@ -1,0 +1,36 @@
+"""Recordings as their tracks, which is all that the HMMs learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from joblib import Parallel, delayed
+
+from edge.datasets.clips import Clip
+from edge.progress import track
+from edge.species.hmm.features import Notes, describe
+from edge.species.hmm.utterances import group_tracks
+from edge.tracks.track import Track
+from edge.tracks.tracker import tracks_of
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    label: str
+    group: str
+    tracks: Sequence[Track]
+
+    @cached_property
+    def utterances(self) -> list[Notes]:
+        """The notes of each utterance, as the streaming stage would see them."""
+        return [describe(group)[1] for group in group_tracks(self.tracks)]
+
+
+def _recording(clip: Clip) -> Recording:
+    return Recording(clip.label, clip.group, tracks_of(clip.load()))
+
+
+def extract(clips: Sequence[Clip], jobs: int = 2) -> list[Recording]:
+    """One recording for each clip, in order."""
+    recordings = Parallel(jobs, return_as="generator")(delayed(_recording)(clip) for clip in clips)
+    return list(track(recordings, "Finding tracks", len(clips)))

@@ -1,0 +1,90 @@
+"""Fit and choose the scoring scheme, on recordings that the HMMs have not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.evaluation.species.det import Trials, equal_error_rate
+from edge.species.hmm.elements import SpeciesModel
+from edge.species.hmm.scoring import EVERYONE, Cohort, Doubles, cohort_scores, outlier_penalties
+from edge.species.hmm.settings import SCHEMES, Scheme
+from edge.tracks.track import Floats
+
+NOT_A_BIRD = -1
+
+_SHIFT_PERCENTILES = (1, 5, 20)  # of the targets' log-likelihoods
+_PENALTIES = (0.5, 1, 2, 4)  # in standard deviations of the scores
+_SLOPES = (0.5, 2)
+_HARMLESS = 0.002  # what outlier compensation may add to the error against other birds
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Utterances' log-likelihoods. A trial is a run of rows, and scores as its best one."""
+
+    logliks: Floats  # (utterances, species)
+    trust: Doubles  # (utterances, 1)
+    starts: NDArray[np.intp]  # first row of each trial
+    truth: NDArray[np.intp]  # each trial's species, or NOT_A_BIRD
+
+    def scores(self, scheme: Scheme, species: Sequence[SpeciesModel], cohort: Cohort = EVERYONE) -> Floats:
+        return self.best(cohort_scores(self.logliks, scheme, species, cohort, self.trust))
+
+    def best(self, values: Floats) -> Floats:
+        return np.maximum.reduceat(values, self.starts)
+
+    @property
+    def is_target(self) -> NDArray[np.bool_]:
+        return np.asarray(self.truth[:, None] == np.arange(self.logliks.shape[1]))
+
+    def error_rates(self, scores: Floats) -> tuple[float, float]:
+        """The equal error rates against other birds, and against what is no bird."""
+        birds = self.truth != NOT_A_BIRD
+        trials = Trials.of(scores[birds], self.is_target[birds])
+        return equal_error_rate(trials), equal_error_rate(trials.against(scores[~birds]))
+
+
+def with_impostor_statistics(
+    species: Sequence[SpeciesModel], heard: Heard, cohort: Cohort = EVERYONE
+) -> tuple[SpeciesModel, ...]:
+    """Give each species z-norm's mean and spread, from the other birds in `heard`."""
+    scores = heard.scores(Scheme(), species, cohort)
+    impostors = ~heard.is_target & (heard.truth != NOT_A_BIRD)[:, None]
+    columns = (scores[impostors[:, s], s] for s in range(len(species)))
+    return tuple(
+        replace(model, impostor_mean=float(column.mean()), impostor_spread=float(column.std()) + 0.01)
+        if len(column) > 1
+        else model
+        for model, column in zip(species, columns, strict=True)
+    )
+
+
+def choose_scheme(species: Sequence[SpeciesModel], heard: Heard) -> Scheme:
+    """The scheme with the lowest equal error rate against other birds."""
+    if len(species) < 3:  # with one rival, all schemes rank alike
+        return SCHEMES[0]
+    return min(SCHEMES, key=lambda scheme: heard.error_rates(heard.scores(scheme, species))[0])
+
+
+def with_outlier_compensation(
+    scheme: Scheme, species: Sequence[SpeciesModel], heard: Heard, cohort: Cohort = EVERYONE
+) -> Scheme:
+    """Fit α, β and K of equation 2 to reject what is no bird, at no real cost among birds."""
+    own = heard.best(heard.logliks)[heard.is_target]
+    shifts = np.percentile(own, _SHIFT_PERCENTILES).tolist()
+    best = scheme = scheme.model_copy(update={"outlier_penalty": 0.0, "outlier_shift": shifts[1]})
+    if len(species) == 1 or not (heard.truth == NOT_A_BIRD).any():
+        return scheme
+    scores = cohort_scores(heard.logliks, scheme, species, cohort, heard.trust)
+    among_birds, lowest = heard.error_rates(heard.best(scores))
+    for shift, slope, penalty in product(shifts, _SLOPES, _PENALTIES):
+        terms = (shift, slope, penalty * float(scores.std()))
+        names = ("outlier_shift", "outlier_slope", "outlier_penalty")
+        candidate = scheme.model_copy(update=dict(zip(names, terms, strict=True)))
+        birds, others = heard.error_rates(heard.best(scores - outlier_penalties(heard.logliks, candidate)))
+        if others < lowest and birds <= among_birds + _HARMLESS:
+            best, lowest = candidate, others
+    return best
