@@ -19,8 +19,10 @@ from edge.tracks.track import FREQUENCY, LEVEL, PURITY, SNR, Floats
 PEAK_MODELS = Path(__file__).with_name("peak_models.npz")
 REACH = 3  # bins on each side of a peak that describe it
 FEATURES = 2 * REACH + 2
+COMPONENTS = 16  # of each mixture
 MAX_PEAKS = 3  # per frame, which bounds the cost of a chorus
 
+_BOTH = 2 * COMPONENTS
 _GATE = np.float32(10 ** (10 / 10))  # over the noise floor
 _MASKED = np.float32(10 ** (-20 / 10))  # under the frame's strongest peak
 _LEAST_PURITY = -4.0  # lenient for one frame: the track as a whole is judged later
@@ -31,12 +33,12 @@ _TINY = np.float32(1e-5)
 
 @cache
 def load_peak_models() -> Floats:
-    """Rows: means, then half precisions, then the log constant. Columns: components.
+    """A flattened table. Rows: means, then half precisions, then the log constant. Columns: components.
 
     The first half of the components models sinusoids, the second half noise.
     """
     with np.load(PEAK_MODELS) as stored:
-        return np.ascontiguousarray(stored["mixtures"], np.float32)
+        return np.asarray(stored["mixtures"], np.float32).reshape((2 * FEATURES + 1) * _BOTH)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -68,10 +70,13 @@ def describe_peak(spectra: Floats, k: int, t: int, features: Floats) -> float:
     return float(frequency)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _turns(x: float, y: float, x0: float, y0: float) -> float:
-    """The angle from (x0, y0) to (x, y), in turns."""
-    return math.atan2(y * x0 - x * y0, x * x0 + y * y0) / (2 * math.pi)
+    """The angle from (x0, y0) to (x, y) in turns, good to 0.002 and far cheaper than atan2."""
+    along, across = float(x * x0 + y * y0), float(y * x0 - x * y0)
+    ratio = (abs(along) - abs(across)) / (abs(along) + abs(across) + 1e-60)
+    acute = 0.125 - ratio * (0.15625 - 0.03125 * ratio * ratio)
+    return math.copysign(0.25 - math.copysign(0.25 - acute, along), across)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -86,31 +91,29 @@ def find_peaks(
 ) -> None:
     """Write each frame's sinusoids, strongest first, to `peaks` (frames, MAX_PEAKS, COLUMNS)."""
     power = spectra[POWER]
-    strongest = np.zeros(frames, np.float32)
-    for k in range(bins[0], bins[1]):
-        gate, row = _GATE * floor[k], power[k, 1:]
-        for t in range(frames):
-            strongest[t] = max(strongest[t], row[t] if row[t] > gate else np.float32(0))
-
-    chosen = np.empty(MAX_PEAKS + 1, np.int64)
-    features = np.empty(FEATURES, np.float32)
-    fits = np.empty(mixtures.shape[1], np.float32)
+    chosen = np.empty((frames, MAX_PEAKS + 1), np.int64)
     for frame in range(frames):
         counts[frame] = 0
-        if strongest[frame] == 0:
-            continue
-        t, found, audible = frame + 1, 0, strongest[frame] * _MASKED
-        for k in range(bins[0], bins[1]):
-            p = power[k, t]
-            if p > max(audible, _GATE * floor[k]) and p > power[k - 1, t] and p >= power[k + 1, t]:
-                rank = found
-                while rank > 0 and power[chosen[rank - 1], t] < p:
-                    chosen[rank] = chosen[rank - 1]
+    for k in range(bins[0], bins[1]):
+        gate, below, row, above = _GATE * floor[k], power[k - 1, 1:], power[k, 1:], power[k + 1, 1:]
+        for frame in range(frames):
+            p = row[frame]
+            if p > max(gate, below[frame], above[frame]):
+                rank = counts[frame]
+                while rank > 0 and power[chosen[frame, rank - 1], frame + 1] < p:
+                    chosen[frame, rank] = chosen[frame, rank - 1]
                     rank -= 1
-                chosen[rank] = k
-                found = min(found + 1, MAX_PEAKS)
+                chosen[frame, rank] = k
+                counts[frame] = min(counts[frame] + 1, MAX_PEAKS)
+
+    features = np.empty(FEATURES, np.float32)
+    fits = np.empty(_BOTH, np.float32)
+    for frame in range(frames):
+        t, found, counts[frame] = frame + 1, counts[frame], 0
         for rank in range(found):
-            k = chosen[rank]
+            k = chosen[frame, rank]
+            if power[k, t] < _MASKED * power[chosen[frame, 0], t]:
+                break
             frequency = describe_peak(spectra, k, t, features)
             purity = _log_ratio(features, mixtures, fits)
             if purity > _LEAST_PURITY:
@@ -125,14 +128,13 @@ def find_peaks(
 @njit(cache=True, fastmath=True)
 def _log_ratio(features: Floats, mixtures: Floats, fits: Floats) -> float:
     """Sinusoid against noise, each by its best component."""
-    for c in range(len(fits)):
-        fit = mixtures[2 * FEATURES, c]
+    for c in range(_BOTH):
+        fit = mixtures[2 * FEATURES * _BOTH + c]
         for d in range(FEATURES):
-            error = features[d] - mixtures[d, c]
-            fit -= error * error * mixtures[FEATURES + d, c]
+            error = features[d] - mixtures[d * _BOTH + c]
+            fit -= error * error * mixtures[(FEATURES + d) * _BOTH + c]
         fits[c] = fit
-    half = len(fits) // 2
-    sinusoid, noise = fits[0], fits[half]
-    for c in range(1, half):
-        sinusoid, noise = max(sinusoid, fits[c]), max(noise, fits[half + c])
+    sinusoid, noise = fits[0], fits[COMPONENTS]
+    for c in range(1, COMPONENTS):
+        sinusoid, noise = max(sinusoid, fits[c]), max(noise, fits[COMPONENTS + c])
     return float(sinusoid - noise)

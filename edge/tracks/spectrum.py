@@ -9,10 +9,11 @@ FRAME = 128
 HOP = 48
 BINS = FRAME // 2
 
-# Frames go through the FFT two at a time, as real and imaginary part. 32 such lanes fill a
-# 32 kB first-level cache.
+# Frames go through the FFT two at a time, as real and imaginary part.
 _LANES = 32
 BATCH = 2 * _LANES
+_HOPS = BATCH + FRAME // HOP  # that a batch touches
+_STAGES = 7
 
 _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32) / np.float32(FRAME / 2)
 _COS = np.cos(2 * np.pi * np.arange(BINS) / FRAME).astype(np.float32)
@@ -41,61 +42,73 @@ def transform(samples: Floats, spectra: Floats) -> None:
     for part in range(3):
         for k in range(BINS):
             spectra[part, k, 0] = spectra[part, k, frames]
-    re = np.empty((FRAME, _LANES), np.float32)
-    im = np.empty((FRAME, _LANES), np.float32)
+    # Flat, with a row for each sample of the frame: _LANES real parts, then _LANES imaginary ones.
+    rows = np.empty(FRAME * BATCH, np.float32)
+    spare = np.empty_like(rows)
     for first in range(0, frames, BATCH):
-        for n in range(FRAME):
-            row = _BIT_REVERSED[n ^ BINS]  # n ^ BINS turns the frame by half its length
-            early = samples[first * HOP + n :]
-            late = samples[(first + _LANES) * HOP + n :]
-            for lane in range(_LANES):
-                re[row, lane] = _WINDOW[n] * early[lane * HOP]
-                im[row, lane] = _WINDOW[n] * late[lane * HOP]
-        _butterflies(re, im)
+        _window(samples[first * HOP :], spare, rows)
+        for stage in range(_STAGES):
+            _butterflies(rows, spare, stage)
+            rows, spare = spare, rows
         for k in range(1, BINS):
+            up, down = rows[_BIT_REVERSED[k] * BATCH :], rows[_BIT_REVERSED[FRAME - k] * BATCH :]
             x, y = spectra[REAL, k, 1 + first :], spectra[IMAGINARY, k, 1 + first :]
             power = spectra[POWER, k, 1 + first :]
-            a, b, c, d = re[k], im[k], re[FRAME - k], im[FRAME - k]
-            for lane in range(len(a)):
-                x[lane] = a[lane] + c[lane]
-                x[_LANES + lane] = b[lane] + d[lane]
-            for lane in range(len(a)):
-                y[lane] = b[lane] - d[lane]
-                y[_LANES + lane] = c[lane] - a[lane]
-            for lane in range(2 * len(a)):
+            for lane in range(_LANES):
+                x[lane] = up[lane] + down[lane]
+                x[_LANES + lane] = up[_LANES + lane] + down[_LANES + lane]
+            for lane in range(_LANES):
+                y[lane] = up[_LANES + lane] - down[_LANES + lane]
+                y[_LANES + lane] = down[lane] - up[lane]
+            for lane in range(BATCH):
                 power[lane] = x[lane] * x[lane] + y[lane] * y[lane]
 
 
 @njit(cache=True, fastmath=True)
-def _butterflies(re: Floats, im: Floats) -> None:
-    """Radix-2 FFT down the first axis, in place, of rows in bit-reversed order."""
-    half = 1
-    while half < FRAME:
-        for j in range(half):
-            cos, sin = _COS[j * (BINS // half)], _SIN[j * (BINS // half)]
-            for top in range(j, FRAME, 2 * half):
-                a, b = np.uint64(top), np.uint64(top + half)  # unsigned: no wrap-around test
-                for lane in range(re.shape[1]):
-                    x = cos * re[b, lane] - sin * im[b, lane]
-                    y = cos * im[b, lane] + sin * re[b, lane]
-                    u, v = re[a, lane], im[a, lane]
-                    re[a, lane], im[a, lane] = u + x, v + y
-                    re[b, lane], im[b, lane] = u - x, v - y
-        half *= 2
+def _window(samples: Floats, by_phase: Floats, rows: Floats) -> None:
+    """Window BATCH frames, each turned by half its length."""
+    for hop in range(_HOPS):
+        for phase in range(HOP if hop < _HOPS - 1 else FRAME % HOP):
+            by_phase[phase * _HOPS + hop] = samples[hop * HOP + phase]
+    for n in range(FRAME):
+        source, row = np.uint64(n % HOP * _HOPS + n // HOP), np.uint64((n ^ BINS) * BATCH)
+        for lane in range(np.uint64(BATCH)):  # unsigned indices are spared the test for wrap-around
+            rows[row + lane] = _WINDOW[n] * by_phase[source + lane]
+
+
+@njit(cache=True, fastmath=True)
+def _butterflies(rows: Floats, out: Floats, stage: int) -> None:
+    """One stage of Pease's FFT, which has the same strides in all. The last leaves bit-reversed order."""
+    for i in range(BINS):
+        cos, sin = _COS[i >> stage << stage], _SIN[i >> stage << stage]
+        for lane in range(_LANES):
+            a, b, to = i * BATCH + lane, (i + BINS) * BATCH + lane, 2 * i * BATCH + lane
+            a_re, a_im, b_re, b_im = rows[a], rows[a + _LANES], rows[b], rows[b + _LANES]
+            out[to], out[to + _LANES] = a_re + b_re, a_im + b_im
+            out[to + BATCH] = cos * (a_re - b_re) - sin * (a_im - b_im)
+            out[to + BATCH + _LANES] = cos * (a_im - b_im) + sin * (a_re - b_re)
 
 
 DECIMATION = 4
 TAPS = 48
 _LOW_PASS = np.sinc((np.arange(TAPS) - (TAPS - 1) / 2) / DECIMATION) * np.kaiser(TAPS, 8.0)
-_LOW_PASS = (_LOW_PASS / _LOW_PASS.sum()).astype(np.float32)
+_LOW_PASS = np.ascontiguousarray((_LOW_PASS / _LOW_PASS.sum()).reshape(-1, DECIMATION).T, np.float32)
 
 
 @njit(cache=True, fastmath=True)
 def decimate(samples: Floats, out: Floats) -> None:
     """Low-pass `samples` and keep one in DECIMATION; it needs TAPS samples beyond the last."""
+    # One pass for each phase of the filter: its inputs are then contiguous, and the loop vectorises.
+    phase_samples = np.empty(len(out) + TAPS // DECIMATION, np.float32)
     for n in range(len(out)):
-        recent = samples[n * DECIMATION :]
-        total = np.float32(0)
-        for tap in range(TAPS):
-            total += _LOW_PASS[tap] * recent[tap]
-        out[n] = total
+        out[n] = 0
+    for phase in range(DECIMATION):
+        shifted = samples[phase:]
+        for n in range(len(phase_samples)):
+            phase_samples[n] = shifted[n * DECIMATION]
+        taps = _LOW_PASS[phase]
+        for n in range(len(out)):
+            total = out[n]
+            for tap in range(TAPS // DECIMATION):
+                total += taps[tap] * phase_samples[n + tap]
+            out[n] = total

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.mixture import GaussianMixture
 
-from edge.tracks.peaks import FEATURES, PEAK_MODELS, REACH, describe_peak
+from edge.tracks.peaks import COMPONENTS, FEATURES, PEAK_MODELS, REACH, describe_peak
 from edge.tracks.spectrum import BATCH, BINS, FRAME, HOP, POWER, empty_spectra, transform
 from edge.tracks.track import Floats
 
@@ -54,14 +54,14 @@ def _strongest_peaks(signal: Signal) -> Floats:
     return np.array(rows, np.float32).reshape(-1, FEATURES)
 
 
-def train_peak_models(signals: int = 1000, components: int = 16, seed: int = 0) -> Floats:
+def train_peak_models(signals: int = 1000, seed: int = 0) -> Floats:
     """Both mixtures, in the layout of `edge.tracks.peaks.load_peak_models`."""
     rng = np.random.default_rng(seed)
     columns = []
     for simulate in (_chirp, _noise):
         features = np.concatenate([_strongest_peaks(simulate(rng)) for _ in range(signals)])
         mixture = GaussianMixture(
-            components, covariance_type="diag", reg_covar=1e-4, tol=5e-3, random_state=seed
+            COMPONENTS, covariance_type="diag", reg_covar=1e-4, tol=5e-3, random_state=seed
         ).fit(features.astype(np.float64))
         constant = np.log(mixture.weights_) - 0.5 * np.log(2 * np.pi * mixture.covariances_).sum(1)
         columns.append(np.vstack([mixture.means_.T, 0.5 / mixture.covariances_.T, constant]))
