@@ -76,4 +76,7 @@ def command(
         click.echo(f"No YAML file was changed. These are the new settings:\n\n{as_yaml(tuning.changes)}")
     else:
         write_thresholds(config_path, tuning.changes)
-        click.echo(f"Wrote the new thresholds into {config_path}.")
+        click.echo(
+            f"Wrote the new thresholds into {config_path}. Copy it to the node, or on the station run:"
+        )
+        click.echo(f"  forest-edge station --send {config_path}" + (f" --node {node}" if node else ""))

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-import soundfile
-
+from edge.audio.files import Recording
 from edge.datasets.clips import Clip
 from edge.datasets.table import Row, has_columns, read_table, read_text, shows_decimal_comma
 from edge.errors import InputError
@@ -109,10 +108,8 @@ def _recording(labels: Path, name: str, recordings: Sequence[Path]) -> Path:
 
 
 def _length_s(path: Path) -> float:
-    try:
-        return float(soundfile.info(path).duration)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: {error.error_string}") from error
+    with Recording(path) as recording:
+        return recording.duration_s
 
 
 def _clip(row: Row, path: Path) -> Clip:

@@ -2,18 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from edge.audio.files import load
-from edge.audio.samples import RATE_HZ, Samples
-from edge.errors import InputError
+from edge.audio.samples import Samples
 
 TRAIN = "train"
 TEST = "test"
-
-# A label file marks hundreds of stretches in one recording, which is then decoded only once.
-_load_marked = lru_cache(maxsize=1)(load)
 
 
 @dataclass(frozen=True)
@@ -34,10 +29,4 @@ class Clip:
 
     def load(self) -> Samples:
         """The audio as the node would hear it: mono, DC-free, at RATE_HZ."""
-        if not self.start_s and self.end_s is None:
-            return load(self.path)
-        end = None if self.end_s is None else round(self.end_s * RATE_HZ)
-        samples = _load_marked(self.path)[round(self.start_s * RATE_HZ) : end]
-        if not len(samples):
-            raise InputError(f"{self.path} has no audio from {self.start_s:g} s; check the times")
-        return samples.copy()
+        return load(self.path, self.start_s, self.end_s)

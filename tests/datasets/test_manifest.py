@@ -90,7 +90,7 @@ def test_without_groups_the_stretches_of_one_file_stay_together(read):
 
 
 def test_a_stretch_after_the_end_of_its_file_is_an_error(read):
-    with pytest.raises(InputError, match="no audio from 9 s"):
+    with pytest.raises(InputError, match="no audio"):
         read("path,label,start_s\nc.wav,a,9\n")[0].load()
 
 

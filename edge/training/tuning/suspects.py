@@ -12,6 +12,9 @@ from zlib import crc32
 import numpy as np
 import soundfile
 
+from edge.audio.files import load
+from edge.audio.samples import RATE_HZ
+from edge.csv_cells import safe_cell
 from edge.datasets.table import read_table
 from edge.errors import InputError
 from edge.storage import write_atomically
@@ -76,12 +79,12 @@ def write_sheet(folder: Path, suspects: Sequence[Suspect]) -> None:
     writer.writerow(_COLUMNS)
     for each in suspects:
         answer = {True: "yes", False: "no", None: ""}[each.real]
-        label = each.label if each.label[0].isalnum() else f"'{each.label}"  # never a formula
+        label = safe_cell(each.label)
         writer.writerow([each.clip, answer, label, f"{each.confidence:.4f}", each.recording, each.at_s])
         if each.real is None:
             try:
                 _write_clip(folder, each)
-            except soundfile.LibsndfileError:
+            except InputError:
                 log.warning("no clip could be cut from %s; listen to it at %d s", each.recording, each.at_s)
     try:
         write_atomically(folder / SHEET, text.getvalue().encode("utf-8-sig", "replace"))
@@ -90,9 +93,7 @@ def write_sheet(folder: Path, suspects: Sequence[Suspect]) -> None:
 
 
 def _write_clip(folder: Path, suspect: Suspect) -> None:
-    with soundfile.SoundFile(bytes(suspect.recording)) as file:
-        file.seek(max(suspect.at_s - _BEFORE_S, 0) * file.samplerate)
-        audio = np.nan_to_num(file.read(_CLIP_S * file.samplerate, always_2d=True).mean(axis=1))
-    audio -= audio.mean()
+    start_s = max(suspect.at_s - _BEFORE_S, 0)
+    audio = load(suspect.recording, start_s, start_s + _CLIP_S)
     # Far sounds in field recordings are too faint for a laptop's speaker.
-    soundfile.write(folder / suspect.clip, 0.7 * audio / (np.abs(audio).max() or 1), file.samplerate)
+    soundfile.write(folder / suspect.clip, 0.7 * audio / (np.abs(audio).max() or 1), RATE_HZ)

@@ -1,0 +1,60 @@
+"""Do tuned thresholds hold on other recorders? Usage: python benchmarks/tuning.py DATA [CACHE]
+
+Tunes as `forest-edge tune` does, with no suspect answered, on half of `ambience`, and counts the
+alerts on the other half. Prints Markdown tables.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from edge.config.file import Config
+from edge.config.plan import load_plan
+from edge.datasets.read import read_dataset
+from edge.training.tuning.choice import choose
+from edge.training.tuning.curve import make_curve
+from edge.training.tuning.hearing import hear_all
+from edge.training.tuning.replay import Tape
+from edge.training.tuning.targets import targets_of
+from edge.training.tuning.verdicts import Verdicts
+from edge.training.tuning.wish import parse_wish
+
+WISHES = ("1 a week", "1 an hour", "5 an hour", "10 an hour")
+
+
+def main(data: Path, cache: Path) -> None:
+    config = Config()
+    plan = load_plan(config)
+    wished = {wish: targets_of([parse_wish(wish)], config, plan) for wish in WISHES}
+    clips = read_dataset(data / "ambience")
+    heard, faults = hear_all([clip.path for clip in clips], wished[WISHES[0]], cache)
+    print(*faults, sep="\n", file=sys.stderr)
+
+    def tape(target, recorders):
+        paths = {clip.path for clip in clips if clip.group in recorders}
+        return Tape((each for each in heard[target.label] if each.path in paths), target.rule)
+
+    train, test = (
+        sorted({clip.group for clip in clips if clip.split == split}) for split in ("train", "test")
+    )
+    # The model has learnt from the `train` recorders, which a user's site never is: so also split `test`.
+    for tuned_on, checked_on in [(train, test), (test[::2], test[1::2]), (test[1::2], test[::2])]:
+        print(f"\nTuned on {', '.join(tuned_on)}; checked on {', '.join(checked_on)}\n")
+        print("| Label | Wish | Threshold | Alerts where tuned | Alerts elsewhere | An hour, elsewhere |")
+        print("| --- | --- | --- | --- | --- | --- |")
+        for index in range(len(heard)):
+            for wish, targets in wished.items():
+                target = targets[index]
+                here, elsewhere = tape(target, tuned_on), tape(target, checked_on)
+                choice = choose(target, make_curve(target, here, [], Verdicts()))
+                alerts_here, alerts = (len(each.incidents(choice.threshold)) for each in (here, elsewhere))
+                print(
+                    f"| {target.label} | {wish}{'' if choice.enough_audio else ' (too short)'} "
+                    f"| {choice.threshold:g} | {alerts_here} in {here.hours:.2f} h "
+                    f"| {alerts} in {elsewhere.hours:.2f} h | {alerts / elsewhere.hours:.1f} |"
+                )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else scratch))
