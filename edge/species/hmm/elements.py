@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.species.hmm.features import DURATION, LOG_SECONDS_PER_UNIT
 from edge.tracks.track import Floats
 
 STATES = 13
@@ -24,6 +25,11 @@ class Hmms:
     trait_means: Floats  # (models, TRAITS)
     trait_variances: Floats
     share: Floats  # (models,): how much of its species' song each model stands for
+
+    @property
+    def seconds(self) -> Floats:
+        """Each model's usual duration."""
+        return np.exp(self.trait_means[:, DURATION] * np.float32(LOG_SECONDS_PER_UNIT))
 
     def __len__(self) -> int:
         return len(self.means)

@@ -22,6 +22,7 @@ from edge.tracks.track import FREQUENCY, LEVEL, PURITY, SNR, Floats, Track
 FRAMES = 20
 DIMENSIONS = 4
 TRAITS = 10
+DURATION, LOG_SECONDS_PER_UNIT = 1, 0.2  # the trait that holds the duration, and its scale
 OCTAVES_PER_UNIT = 0.1  # of dimension 0, which is log2 of the frequency in kHz
 
 _PEER_DB = 10.0  # a track further under this one is not its neighbour in the song
@@ -149,7 +150,7 @@ def _own_traits(points: Floats, octaves: float, seconds: float, traits: Floats) 
             vibrato += abs(bend) / (n - 2)
             tremolo += abs(points[t, LEVEL] - points[t - 1, LEVEL]) / (n - 2)
     traits[0] = octaves / OCTAVES_PER_UNIT
-    traits[1] = math.log(seconds) / 0.2
+    traits[DURATION] = math.log(seconds) / LOG_SECONDS_PER_UNIT
     traits[2] = purity / 0.8
     traits[3] = math.log(vibrato + 1e-3) / 0.3
     traits[4] = math.log(tremolo + 0.2) / 0.2

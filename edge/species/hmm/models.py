@@ -74,4 +74,8 @@ def _stored_hmms(arrays: Mapping[str, NDArray[Any]], kind: str, models: int, com
         raise ValueError(f"the {kind} arrays have the wrong shapes")
     if not all(np.isfinite(column).all() for column in columns):
         raise ValueError(f"the {kind} arrays are not finite")
-    return Hmms(*columns)
+    hmms = Hmms(*columns)
+    positive = (hmms.variances, hmms.weights, hmms.stay, 1 - hmms.stay, hmms.trait_variances, hmms.share)
+    if min(column.min() for column in positive) <= 0:
+        raise ValueError(f"the {kind} arrays hold impossible values")
+    return hmms

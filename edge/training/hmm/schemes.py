@@ -15,7 +15,7 @@ from edge.tracks.track import Floats
 
 NOT_A_BIRD = -1
 
-_SHIFT_PERCENTILES = (1, 5, 20)  # of the targets' log-likelihoods
+_SHIFTS = (-8, -4, -2, 0, 2)  # from the log-likelihood that 95% of the targets reach
 _PENALTIES = (0.5, 1, 2, 4)  # in standard deviations of the scores
 _SLOPES = (0.5, 2)
 _HARMLESS = 0.002  # what outlier compensation may add to the error against other birds
@@ -74,14 +74,14 @@ def with_outlier_compensation(
 ) -> Scheme:
     """Fit α, β and K of equation 2 to reject what is no bird, at no real cost among birds."""
     own = heard.best(heard.logliks)[heard.is_target]
-    shifts = np.percentile(own, _SHIFT_PERCENTILES).tolist()
-    best = scheme = scheme.model_copy(update={"outlier_penalty": 0.0, "outlier_shift": shifts[1]})
+    poor = float(np.percentile(own, 5))
+    best = scheme = scheme.model_copy(update={"outlier_penalty": 0.0, "outlier_shift": poor})
     if len(species) == 1 or not (heard.truth == NOT_A_BIRD).any():
         return scheme
     scores = cohort_scores(heard.logliks, scheme, species, cohort, heard.trust)
     among_birds, lowest = heard.error_rates(heard.best(scores))
-    for shift, slope, penalty in product(shifts, _SLOPES, _PENALTIES):
-        terms = (shift, slope, penalty * float(scores.std()))
+    for shift, slope, penalty in product(_SHIFTS, _SLOPES, _PENALTIES):
+        terms = (poor + shift, slope, penalty * float(scores.std()))
         names = ("outlier_shift", "outlier_slope", "outlier_penalty")
         candidate = scheme.model_copy(update=dict(zip(names, terms, strict=True)))
         birds, others = heard.error_rates(heard.best(scores - outlier_penalties(heard.logliks, candidate)))

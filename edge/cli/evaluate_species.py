@@ -1,0 +1,80 @@
+"""`forest-edge evaluate species`."""
+
+from pathlib import Path
+
+import click
+
+_DATASET = click.Path(path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command("species")
+@click.argument("datasets", nargs=-1, type=_DATASET)
+@click.option(
+    "--protocol",
+    type=click.Choice(["recordists", "paper"]),
+    default="recordists",
+    show_default=True,
+    help="recordists: the bundle, on the test clips. paper: HMMs trained on the first two thirds of "
+    "every recording, on the last third.",
+)
+@click.option("--background", "backgrounds", type=_DATASET, multiple=True, help="A dataset with no bird.")
+@click.option("--skip", "skipped", metavar="LABEL", multiple=True, help="Leave out the clips of a label.")
+@click.option("--model", type=_FOLDER, help="A species bundle.  [default: the shipped one]")
+@click.option(
+    "--mixes",
+    type=click.IntRange(0, 10_000),
+    default=0,
+    metavar="N",
+    help="Also measure N mixes of two recordings, and N of three.",
+)
+@click.option(
+    "--second-opinion",
+    type=(_FILE, _FILE),
+    metavar="MODEL LABELS",
+    help="A BirdNET-format TFLite model and its labels.",
+)
+@click.option("--every-window", is_flag=True, help="Compare with the second opinion alone on every window.")
+@click.option(
+    "-o", "--out", type=_FOLDER, default="species-report", show_default=True, help="For the report."
+)
+def command(
+    datasets: tuple[Path, ...],
+    protocol: str,
+    backgrounds: tuple[Path, ...],
+    skipped: tuple[str, ...],
+    model: Path | None,
+    mixes: int,
+    second_opinion: tuple[Path, Path] | None,
+    every_window: bool,
+    out: Path,
+) -> None:
+    """Measure species detection: error rates, alerts, DET plots and a table by species.
+
+    Clips of species that the bundle lacks count as unknown birds.
+    """
+    if not datasets and not backgrounds:
+        raise click.UsageError("give a dataset to evaluate on, or --background")
+    if every_window and not second_opinion:
+        raise click.UsageError("--every-window needs --second-opinion")
+    if protocol == "paper" and (model or mixes or second_opinion):
+        raise click.UsageError(
+            "--protocol paper trains its own HMMs; drop --model, --mixes and --second-opinion"
+        )
+
+    from edge.bundle import load_bundle, shipped
+    from edge.evaluation.species.recordists import evaluate
+    from edge.evaluation.species.selection import select_clips
+    from edge.species.settings import SecondOpinion
+
+    clips, quiet = select_clips(datasets, backgrounds, skipped, test_only=protocol != "paper")
+    if protocol == "paper":
+        from edge.training.hmm.paper_protocol import evaluate_as_paper
+
+        report = evaluate_as_paper(clips, quiet, out)
+    else:
+        guest = SecondOpinion(model=second_opinion[0], labels=second_opinion[1]) if second_opinion else None
+        bundle = load_bundle(model or shipped("species"), "species")
+        report = evaluate(bundle, clips, quiet, out, mixes, guest, every_window)
+    click.echo(f"{report}\n\nRanges are 95% intervals. The figures and pictures are in {out}")

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.audio.samples import RATE_HZ
+from edge.species.hmm.stage import HmmStage, TrackScorer
+from edge.tracks.tracker import tracks_of
+from tests.species.hmm.birds import MOTIFS, toy_hmms
+from tests.tracks.signals import chirp, in_chunks, scene, song
+
+WITH_A_PAUSE = np.concatenate([song(MOTIFS["Riser"], 4), scene(5, [], 0.003), song(MOTIFS["Dove"], 2)])
+
+
+def heard(samples):
+    return in_chunks(HmmStage(toy_hmms()), samples, [])
+
+
+def best(scores):
+    return toy_hmms().labels[scores.argmax()]
+
+
+def as_values(utterances):
+    return [(u.start, u.end, u.scores.tobytes(), u.pooled.tobytes()) for u in utterances]
+
+
+@pytest.mark.parametrize("pitch", [0.9, 1, 1.1])
+@pytest.mark.parametrize("label", MOTIFS)
+def test_another_individual_is_named(label, pitch):
+    utterances = heard(song(MOTIFS[label], seed=7, pitch=pitch))
+    assert {best(utterance.pooled) for utterance in utterances} == {label}
+    assert utterances[0].scores.max() > 1
+
+
+def test_an_utterance_holds_about_a_second_of_track():
+    *whole, _ = heard(song(MOTIFS["Riser"], 9))
+    assert len(whole) >= 3
+    assert all(1 <= utterance.track_s < 1.12 for utterance in whole)
+    assert whole[0].band_hz == pytest.approx((3000, 5000), rel=0.05)
+
+
+def test_a_lone_call_is_judged_after_the_time_out():
+    stage = HmmStage(toy_hmms())
+    (utterance,) = stage.push(scene(5, [(1, chirp(3000, 5000, 0.1))]))
+    assert utterance.start / RATE_HZ == pytest.approx(1, abs=0.01)
+    assert stage.flush() == []
+
+
+@given(st.lists(st.integers(0, len(WITH_A_PAUSE)), max_size=20))
+def test_any_chunking_gives_the_utterances_of_stored_tracks(cuts):
+    scorer = TrackScorer(toy_hmms())
+    expected = as_values(scorer.push(tracks_of(WITH_A_PAUSE)) + scorer.flush())
+    assert len(expected) >= 3
+    assert as_values(in_chunks(HmmStage(toy_hmms()), WITH_A_PAUSE, cuts)) == expected
+
+
+def test_flush_forgets_the_last_bird():
+    stage = HmmStage(toy_hmms())
+    in_chunks(stage, song(MOTIFS["Faller"]), [])
+    assert as_values(in_chunks(stage, WITH_A_PAUSE, [])) == as_values(heard(WITH_A_PAUSE))
+
+
+def test_gain_changes_no_score():
+    loud, quiet = ([u.pooled for u in heard(WITH_A_PAUSE * np.float32(gain))] for gain in (1, 0.03))
+    np.testing.assert_allclose(loud, quiet, atol=0.01)
+
+
+def test_the_near_bird_outweighs_a_far_one_that_sings_more():
+    far = song([(7000, 7000, 0.06)] * 2, seed=1) * np.float32(0.1)
+    near = scene(6, [(at, chirp(5000, 3000, 0.1)) for at in np.arange(0.5, 5.5, 0.6)], noise=0)
+    assert best(heard(far + near)[-1].pooled) == "Faller"
+
+
+def test_the_pool_moves_on_to_a_new_bird():
+    minute = scene(60, [], 0.003)
+    last = heard(np.concatenate([song(MOTIFS["Riser"], 12), minute, song(MOTIFS["Faller"])]))[-1]
+    assert best(last.pooled) == "Faller"

@@ -1,0 +1,38 @@
+import numpy as np
+
+from edge.species.hmm.elements import SpeciesModel
+from edge.species.hmm.settings import Scheme
+from edge.training.hmm.schemes import (
+    NOT_A_BIRD,
+    Heard,
+    choose_scheme,
+    with_impostor_statistics,
+    with_outlier_compensation,
+)
+
+SPECIES = [SpeciesModel(None, None)] * 6
+
+
+def trials(logliks, truth):
+    return Heard(logliks.astype(np.float32), np.ones((len(truth), 1)), np.arange(len(truth)), truth)
+
+
+def birds(rng):
+    truth = np.arange(300) % 6
+    return rng.normal(-25, 1, (300, 6)) + 3 * np.eye(6)[truth], truth
+
+
+def test_validation_picks_z_norm_when_some_models_always_fit_better():
+    logliks, truth = birds(np.random.default_rng(0))
+    heard = trials(logliks + 2 * np.arange(6), truth)
+    assert choose_scheme(with_impostor_statistics(SPECIES, heard), heard).norm == "z"
+
+
+def test_outlier_compensation_rejects_what_no_model_fits():
+    rng = np.random.default_rng(0)
+    logliks, truth = birds(rng)
+    heard = trials(np.vstack([logliks, rng.normal(-50, 5, (300, 6))]), np.append(truth, [NOT_A_BIRD] * 300))
+    before = heard.error_rates(heard.scores(Scheme(), SPECIES))
+    after = heard.error_rates(heard.scores(with_outlier_compensation(Scheme(), SPECIES, heard), SPECIES))
+    assert after[1] < before[1] / 4
+    assert after[0] <= before[0] + 0.002
