@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.audio.pulse import Pulse
 from tests.broker import Broker, Inbox
+from tests.process import NodeProcess, write_config
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -37,3 +39,46 @@ def inbox(broker):
     inbox = Inbox(broker.port)
     yield inbox
     inbox.close()
+
+
+@pytest.fixture
+def pulse():
+    """Not plugged in yet."""
+    pulse = Pulse()
+    yield pulse
+    pulse.close()
+
+
+@pytest.fixture
+def start_node(tmp_path):
+    """Starts `forest-edge run` with these arguments and YAML sections."""
+    nodes = []
+
+    def start(*arguments, env=None, folder=tmp_path, **sections):
+        folder.mkdir(exist_ok=True)
+        nodes.append(NodeProcess(write_config(folder, **sections), *arguments, env=env))
+        return nodes[-1]
+
+    yield start
+    for node in nodes:
+        node.process.kill()
+        node.process.wait()
+        print(node.log)
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """The demo's synthesised scene: a bird at 2 s, a shot at 18 s and a saw at 26 s."""
+    from edge.node.demo import write_scene
+
+    path = tmp_path_factory.mktemp("scene") / "scene.wav"
+    write_scene(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def models():
+    from edge.config.file import Config
+    from edge.config.models import Models
+
+    return Models.load(Config())

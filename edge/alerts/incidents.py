@@ -86,7 +86,7 @@ class Incidents:
         """`now` is the sample that the audio has reached; `offset` is the listener's sample 0."""
         detections = []
         for item in evidence:
-            for index in (item.logits >= self._limits).nonzero()[0]:
+            for index in (item.logits >= self._limits).nonzero()[0].tolist():
                 hit = _hit(item, index, offset)
                 detections += self._end_quiet(hit.end)
                 detections += self._take(self._labels[index], hit)

@@ -61,7 +61,8 @@ def _incidents(result: Result) -> list[dict[str, Any]]:
     rows = []
     for finding in result.findings:
         if finding.detection.phase == "end":
-            row = _row(result, finding) | {"band_hz": finding.detection.band_hz or _SOUND_BAND_HZ}
+            row = _row(result, finding)
+            row["band_hz"] = finding.detection.band_hz or _SOUND_BAND_HZ
             row["time"] = result.started and iso(result.started + timedelta(seconds=row["start_s"]))
             rows.append(row)
     return sorted(rows, key=lambda row: (row["start_s"], row["label"]))

@@ -1,5 +1,6 @@
 """Recordings, read block by block."""
 
+import mmap
 import os
 import re
 import sys
@@ -26,7 +27,24 @@ _AUDIOMOTH_COMMENT = re.compile(
     r"Recorded at (\d\d:\d\d:\d\d)(\.\d+)? (\d\d/\d\d/\d{4}) \(UTC(?:([+-])(\d+)(?::(\d+))?)?\)"
 )
 # libsndfile reads a cut-off file without complaint, and only notes the shortfall in its log.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)|lacks an end-of-stream bit", re.M)
+_SHORTFALL = re.compile(
+    r"(data|SSND) : \d+ \(should be|lacks an end-of-stream bit|frame count .* does not match"
+)
+
+
+class _Forward(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """soundfile seeks after every read if it can, which puts a click in each block of an MP3."""
+        return False
+
+
+def _with_open_ended_data(path: Path) -> mmap.mmap:
+    """A recorder that loses power leaves a WAV header that claims no audio. The file is not changed."""
+    with path.open("rb") as file:
+        view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    if (size_at := view.find(b"data\0\0\0\0", 0, 65_536) + 4) >= 4:
+        view[size_at : size_at + 4] = min(len(view) - size_at - 4, 2**32 - 2).to_bytes(4, "little")
+    return view
 
 
 class Recording:
@@ -38,7 +56,11 @@ class Recording:
             with path.open("rb") as file:
                 if not file.read(1):
                     raise InputError(f"{path}: the file is empty")
-            self._file = soundfile.SoundFile(os.fsencode(path))
+            self._file = _Forward(os.fsencode(path))
+            unfinished = self._file.format in ("WAV", "WAVEX") and not self._file.frames
+            if unfinished:
+                self._file.close()
+                self._file = _Forward(_with_open_ended_data(path))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
         except soundfile.LibsndfileError as error:
@@ -50,7 +72,7 @@ class Recording:
         if not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
             self._file.close()
             raise InputError(f"{path}: {self.rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
-        self.damage = "it is cut off" if _SHORTFALL.search(self._file.extra_info) else None
+        self.damage = "it is cut off" if unfinished or _SHORTFALL.search(self._file.extra_info) else None
 
     def __enter__(self) -> Self:
         return self
@@ -77,19 +99,20 @@ class Recording:
         return float(self._file.frames / self.rate_hz)
 
     def blocks(self, start_s: float = 0, end_s: float | None = None) -> Iterator[Frames]:
-        size, any_audio = block_frames(self.rate_hz), False
-        left = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
+        size, read = block_frames(self.rate_hz), 0
+        wanted = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
         try:
             if start_s:
                 self._file.seek(min(round(start_s * self.rate_hz), self._file.frames))
-            while len(frames := self._file.read(min(size, left), dtype="float32", always_2d=True)):
-                any_audio = True
-                left -= len(frames)
+            while len(frames := self._file.read(min(size, wanted - read), dtype="float32", always_2d=True)):
+                read += len(frames)
                 yield frames
         except soundfile.LibsndfileError as error:
             self.damage = f"it is cut off or damaged ({error.error_string})"
-        if not any_audio:
+        if not read:
             self.damage = "it holds no audio"
+        elif not start_s and end_s is None and read < 0.95 * self._file.frames:
+            self.damage = self.damage or "it is cut off"
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:

@@ -5,6 +5,7 @@ into 7, the password `no` into false and `18:00` into 1080.
 """
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,7 +61,7 @@ def read_document(text: bytes, name: str) -> tuple[Any, Origin]:
 
 def _syntax_error(error: yaml.MarkedYAMLError, name: str) -> InputError:
     # PyYAML's own text quotes the line, which may hold a password.
-    problem = error.problem or ""
+    problem = re.sub(r"(alias|handle) .*", r"\1", error.problem or "")
     unfinished = problem.startswith(("could not find expected", "found unexpected end", "expected ','"))
     mark = error.context_mark if unfinished and error.context_mark else error.problem_mark
     if "\\t" in problem:

@@ -17,7 +17,7 @@ from edge.audio.source import Moment, boot_s
 from edge.config.file import Config
 from edge.messages.alert import Alert
 from edge.node.node import Node
-from edge.node.requests import answer
+from edge.node.requests import answer_next
 from edge.node.setup import Setup
 from edge.node.state_dir import claimed
 from edge.node.status import Herald, status_of
@@ -124,7 +124,7 @@ class _Loop:
             node.reload(self._read_config)
             self._chores_at = 0
         if node.link and node.link.requests:
-            answer(node, node.link, node.link.requests.popleft())
+            answer_next(node, node.link)
         if now >= self._watchdog_at and not (node.link and node.link.hung):
             self._watchdog_at = now + self._watchdog_s
             systemd.notify("WATCHDOG=1")

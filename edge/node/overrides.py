@@ -77,4 +77,4 @@ class Overrides(BaseModel):
 
 
 def _values(entry: Detect | None) -> dict[str, object] | None:
-    return entry and entry.model_dump()
+    return entry.model_dump() if entry else None

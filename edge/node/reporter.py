@@ -53,10 +53,13 @@ class Reporter:
                 log.warning("an alert could not be printed: %s", error.strerror)
         return alerts
 
-    def keep_clips(self, hearing: Hearing, everything: bool = False, now: str | None = None) -> None:
-        """Write the clips whose last second has been heard, and that of the alert `now` as it is."""
+    def is_recording(self, alert_id: str) -> bool:
+        return any(clip.alert == alert_id for clip in self._wanted_clips)
+
+    def keep_clips(self, hearing: Hearing, everything: bool = False) -> None:
+        """Write the clips whose last second has been heard."""
         for clip in self._wanted_clips.copy():
-            if everything or clip.alert == now or clip.start + _CLIP_LENGTH <= hearing.position:
+            if everything or clip.start + _CLIP_LENGTH <= hearing.position:
                 self._wanted_clips.remove(clip)
                 samples = hearing.history.between(clip.start, clip.start + _CLIP_LENGTH)
                 self._clips.keep(clip.alert, clip.threat, samples)

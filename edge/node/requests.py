@@ -10,11 +10,15 @@ from edge.uplink.link import Link
 log = logging.getLogger(__name__)
 
 
-def answer(node: Node, link: Link, payload: bytes) -> None:
+def answer_next(node: Node, link: Link) -> None:
+    payload = link.requests.popleft()
     try:
         request = AnyRequest.model_validate_json(payload).root
     except ValueError:
         log.warning("ignored a request that is not in the documented form")
+        return
+    if isinstance(request, ClipRequest) and node.reporter.is_recording(request.alert):
+        link.requests.append(payload)
         return
     try:
         reply = Reply(request=request.id, ok=True, resent=_carry_out(node, link, request))
@@ -37,8 +41,6 @@ def _carry_out(node: Node, link: Link, request: Request) -> int | None:
 def _clip(node: Node, request: ClipRequest) -> bytes:
     if not node.setup.config.allow.clips:
         raise InputError("this node's YAML does not let audio leave it (allow.clips)")
-    # Asked for at once, a clip may still be waiting for its last seconds.
-    node.reporter.keep_clips(node.hearing, now=request.alert)
     opus = node.clips.as_opus(request.alert)
     if opus is None:
         raise InputError("the node no longer holds this clip")

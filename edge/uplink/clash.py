@@ -14,6 +14,8 @@ class ClashWatch:
         self._instance = instance
         self._predecessor: str | None = None
         self._seen_at: float | None = None
+        self.announced = False
+        """This process's own status has reached the broker."""
 
     @property
     def problem(self) -> str | None:
@@ -29,7 +31,7 @@ class ClashWatch:
         if status.instance in (None, self._instance):
             return
         # What the broker held before this process began is this node's own past.
-        if retained and self._predecessor in (None, status.instance):
+        if retained and (not self.announced or status.instance == self._predecessor):
             self._predecessor = status.instance
         elif retained or status.online:
             self._seen_at = time.monotonic()

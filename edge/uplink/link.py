@@ -185,6 +185,15 @@ class Link:
         connection.publish(parcel)
 
     def _take_in(self, connection: Connection) -> None:
+        while connection.messages:
+            message = connection.messages.popleft()
+            self._budget.spend(len(message.payload) + MESSAGE_OVERHEAD_BYTES)
+            if len(message.payload) > MAX_MESSAGE_BYTES:
+                continue
+            if message.topic == self.topics.status:
+                self._clash.see(bytes(message.payload), message.retain)
+            elif not message.retain:  # A retained request would be obeyed again at every reconnect.
+                self.requests.append(bytes(message.payload))
         while connection.receipts:
             receipt = connection.receipts.popleft()
             if receipt.parcel.alerts and receipt.refusal:
@@ -194,15 +203,8 @@ class Link:
                 self._backoff.reset()
             elif receipt.refusal:
                 log.warning("the broker refuses %s (%s)", receipt.parcel.topic, receipt.refusal)
-        while connection.messages:
-            message = connection.messages.popleft()
-            self._budget.spend(len(message.payload) + MESSAGE_OVERHEAD_BYTES)
-            if len(message.payload) > MAX_MESSAGE_BYTES:
-                continue
-            if message.topic == self.topics.status:
-                self._clash.see(message.payload, message.retain)
-            elif not message.retain:  # A retained request would be obeyed again at every reconnect.
-                self.requests.append(message.payload)
+            else:
+                self._clash.announced = True
 
     def _say_goodbye(self, connection: Connection) -> None:
         self._publish_status(connection)

@@ -139,7 +139,9 @@ class Outbox:
             stored, sent_through, given_up = self._attempt(Store.tally) or (0, None, 0)
             in_memory = sum(entry.delivery == Delivery.WAITING for entry in self._unstored.values())
             backlog = max(0, stored - len(self._acknowledged)) + in_memory
-            return Tally(backlog, given_up + self._dropped, self._store and self._store.stream, sent_through)
+            return Tally(
+                backlog, given_up + self._dropped, self._store.stream if self._store else None, sent_through
+            )
 
     def close(self) -> None:
         with self._lock:

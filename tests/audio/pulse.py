@@ -1,0 +1,47 @@
+"""A real PortAudio input with no sound card: PulseAudio's null sink, heard through ALSA."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.broker import wait_for
+
+
+class Pulse:
+    def __init__(self):
+        # Not pytest's folder, whose path can be too long for a socket.
+        self._folder = tempfile.TemporaryDirectory()
+        self._socket = Path(self._folder.name, "s")
+        self._server = None
+        self.env = {
+            "HOME": self._folder.name,
+            "XDG_RUNTIME_DIR": self._folder.name,
+            "PULSE_SERVER": f"unix:{self._socket}",
+        }
+
+    def plug_in(self):
+        self._socket.unlink(missing_ok=True)
+        self._server = subprocess.Popen(
+            [
+                *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
+                *("-L", "module-null-sink sink_name=forest rate=48000 channels=1 norewinds=1"),
+                *("-L", f"module-native-protocol-unix socket={self._socket} auth-anonymous=1"),
+            ],
+            env=os.environ | self.env,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_for(self._socket.exists, what="PulseAudio")
+
+    def play(self, path):
+        return subprocess.Popen(["paplay", "-d", "forest", path], env=os.environ | self.env)
+
+    def unplug(self):
+        if self._server:
+            self._server.kill()
+            self._server.wait()
+            self._server = None
+
+    def close(self):
+        self.unplug()
+        self._folder.cleanup()

@@ -1,0 +1,40 @@
+import pytest
+
+from edge.config.node import BatterySettings
+from edge.node.battery import Power
+
+
+def tiers(file, readings, **settings):
+    power, seen = Power(BatterySettings(file=file, **settings)), []
+    for minute, reading in enumerate(readings):
+        file.write_text(f"{reading}\n")
+        power.update(60 * minute)
+        seen.append(power.tier)
+    return seen, power
+
+
+def test_tiers_fall_with_the_charge_and_rise_only_past_the_margin(tmp_path):
+    seen, _ = tiers(tmp_path / "capacity", [50, 39, 39, 41, 24, 24, 9, 9, 12, 15, 30, 44, 45])
+    assert [tier[0] for tier in seen] == list("nnsssrrffrssn")
+
+
+def test_one_dip_changes_nothing(tmp_path):
+    assert set(tiers(tmp_path / "capacity", [80, 5, 80])[0]) == {"normal"}
+
+
+@pytest.mark.parametrize(("name", "reading"), [("voltage_now", 12_700_000), ("in1_input", 12_700)])
+def test_voltages_are_read_in_each_driver_s_unit(tmp_path, name, reading):
+    levels = {"saving_below": 13, "resting_below": 12.8, "flat_below": 12, "hysteresis": 0.2}
+    seen, power = tiers(tmp_path / name, [reading], **levels)
+    assert (seen, power.report.volts) == (["resting"], 12.7)
+
+
+def test_a_broken_gauge_is_named_and_leaves_the_node_listening(tmp_path):
+    seen, power = tiers(tmp_path / "capacity", [3, "?"])
+    assert seen == ["flat", "normal"]
+    assert "capacity" in power.problem
+
+
+def test_resting_listens_one_minute_in_four(tmp_path):
+    _, power = tiers(tmp_path / "capacity", [20])
+    assert [power.may_listen(minute * 60 + 1) for minute in range(5)] == [True, False, False, False, True]
