@@ -7,7 +7,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
 NODE_PACKAGES := python3-venv libportaudio2
 TEST_PACKAGES := $(NODE_PACKAGES) mosquitto pulseaudio pulseaudio-utils libasound2-plugins \
-	chromium openssl systemd git
+	chromium openssl systemd shellcheck git
 
 # Installs whichever of the named Debian packages are missing.
 define need

@@ -62,15 +62,18 @@ class Broker:
 
 
 class Inbox:
-    def __init__(self, port, topic="#", prepare=None):
+    def __init__(self, port, topic="#", prepare=None, client_id=""):
+        """With a `client_id`, the broker keeps the session."""
         self.messages, subscribed = [], []
-        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
+        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, client_id, protocol=mqtt.MQTTv5)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self.client.on_subscribe = lambda *_: subscribed.append(True)
         self.client.on_message = lambda _client, _data, message: self.messages.append(message)
         if prepare:
             prepare(self.client)
-        self.client.connect("127.0.0.1", port)
+        properties = mqtt.Properties(mqtt.PacketTypes.CONNECT)
+        properties.SessionExpiryInterval = 3600 if client_id else 0
+        self.client.connect("127.0.0.1", port, clean_start=not client_id, properties=properties)
         self.client.loop_start()
         wait_for(lambda: subscribed, what="the subscription")
 

@@ -11,8 +11,8 @@ from edge.errors import InputError
 
 _EXTRA_BY_MODULE = {
     **dict.fromkeys(["keras", "librosa", "tensorflow", "xgboost"], "train"),
-    **dict.fromkeys(["matplotlib", "ruamel", "scipy", "sklearn"], "tune"),
-    **dict.fromkeys(["apprise", "httpx", "jinja2", "PIL", "starlette", "uvicorn"], "station"),
+    **dict.fromkeys(["joblib", "matplotlib", "scipy", "sklearn", "threadpoolctl"], "tune"),
+    **dict.fromkeys(["apprise", "httpx", "PIL", "starlette", "uvicorn"], "station"),
 }
 
 

@@ -72,10 +72,11 @@ def new_client(settings: MqttSettings, client_id: str, manual_ack: bool = False)
     return client
 
 
-def connect(client: Client, settings: MqttSettings, session_expiry_s: int) -> None:
+def connect(client: Client, settings: MqttSettings, session_expiry_s: int, receive_maximum: int = 20) -> None:
     """Open the socket and send CONNECT. The broker keeps the session this long after a disconnect."""
     properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
     properties.SessionExpiryInterval = session_expiry_s
+    properties.ReceiveMaximum = receive_maximum
     client.connect(
         *settings.address, settings.keepalive_s, clean_start=not session_expiry_s, properties=properties
     )

@@ -83,3 +83,10 @@ def test_doctor_names_a_missing_microphone_and_a_denied_topic(pulse, idle_broker
     result = cli("doctor", "-c", config, env=pulse.env)
     failed = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("FAIL")]
     assert (result.returncode, failed) == (1, ["microphone", "broker"])
+
+
+def test_bench_lists_the_stages_that_the_settings_use(tmp_path):
+    result = cli("bench", "-c", write_config(tmp_path, detect={"species": {"enabled": False}}))
+    stages = [line.rsplit(maxsplit=1)[0].strip() for line in result.stdout.splitlines()[1:-1]]
+    assert stages == ["mix down and resample", "forest sounds", "total"]
+    assert "headroom" in result.stdout
