@@ -86,10 +86,10 @@ def evaluate(
         }
     if backgrounds:
         verdicts = heard([Mix((clip,)) for clip in backgrounds])
-        report.sections["Species incidents on the background"] = {
-            label: _rate([verdict for verdict in verdicts if label in verdict.labels])
-            for label in sorted({clip.label for clip in backgrounds})
-        } | {"all together": _rate(verdicts)}
+        figures = report.sections["Species incidents on the background"] = {}
+        for label in sorted({clip.label for clip in backgrounds}):
+            figures[label] = _rate([verdict for verdict in verdicts if label in verdict.labels])
+        figures["all together"] = _rate(verdicts)
     report.save(out / "report.json")
     return report
 

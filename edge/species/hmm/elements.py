@@ -29,7 +29,7 @@ class Hmms:
     @property
     def seconds(self) -> Floats:
         """Each model's usual duration."""
-        return np.exp(self.trait_means[:, DURATION] * np.float32(LOG_SECONDS_PER_UNIT))
+        return np.asarray(np.exp(self.trait_means[:, DURATION] * LOG_SECONDS_PER_UNIT))
 
     def __len__(self) -> int:
         return len(self.means)

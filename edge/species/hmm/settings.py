@@ -12,14 +12,14 @@ class _Stored(BaseModel):
 class Blend(_Stored):
     """How frames, traits and notes add up to an utterance's log-likelihood."""
 
-    frame_weight: float = Field(2.0, gt=0)
+    frame_weight: float = Field(default=2.0, gt=0)
     """On the Viterbi score per frame. Frames overlap, so a note is worth about two of them."""
-    trait_weight: float = Field(0.4, ge=0)
-    stranger: float = Field(0.7, ge=0)
+    trait_weight: float = Field(default=0.4, ge=0)
+    stranger: float = Field(default=0.7, ge=0)
     """The odds that a note is another bird's. It limits what one note can say against a species."""
-    loudness_power: float = Field(0.3, ge=0)
+    loudness_power: float = Field(default=0.3, ge=0)
     """A note counts by its amplitude, and by its amplitude over the noise, each to this power."""
-    duration_power: float = Field(0.4, ge=0)
+    duration_power: float = Field(default=0.4, ge=0)
 
 
 PAPER_BLEND = Blend(frame_weight=1, trait_weight=0, stranger=0, loudness_power=0, duration_power=1)
@@ -28,15 +28,15 @@ PAPER_BLEND = Blend(frame_weight=1, trait_weight=0, stranger=0, loudness_power=0
 class Scheme(_Stored):
     """One of the paper's ways to score an utterance."""
 
-    best: int | None = Field(None, ge=1)
+    best: int | None = Field(default=None, ge=1)
     """The cohort is this many best-fitting other species; None takes them all."""
-    gamma: float = Field(3.0, gt=0)
+    gamma: float = Field(default=3.0, gt=0)
     norm: Literal["none", "z", "t"] = "none"
-    outlier_penalty: float = Field(0.0, ge=0)
+    outlier_penalty: float = Field(default=0.0, ge=0)
     """K of equation 2."""
     outlier_shift: float = -29.0
     """α: the log-likelihood under which an utterance is more outlier than bird."""
-    outlier_slope: float = Field(1.0, gt=0)
+    outlier_slope: float = Field(default=1.0, gt=0)
     """β."""
 
     def __str__(self) -> str:

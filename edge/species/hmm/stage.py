@@ -35,7 +35,7 @@ class Pool:
         old = self._weight * math.exp(self._log_scale - fading - log_scale)
         new = weight * math.exp(level_db * self._per_db - log_scale)
         self._end, self._log_scale, self._weight = max(end, self._end), log_scale, old + new
-        self._logliks = pooled = (old * self._logliks + new * logliks) / (old + new)
+        self._logliks = pooled = np.asarray((old * self._logliks + new * logliks) / (old + new), np.float32)
         return pooled, self._weight / (self._weight + SCANTY)
 
 

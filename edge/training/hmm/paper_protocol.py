@@ -44,7 +44,7 @@ def evaluate_as_paper(clips: Sequence[Clip], non_birds: Sequence[Clip], out: Pat
     if not to_test:
         to_fit, to_test = to_fit[::2], to_fit[1::2]
     to_fit = to_fit[:: 1 + len(to_fit) // _MOST_TO_FIT]
-    report = run_protocol(*(extract(part, jobs) for part in (clips, to_fit, to_test)), jobs)
+    report = run_protocol(extract(clips, jobs), extract(to_fit, jobs), extract(to_test, jobs), jobs)
     for (heading, figures), name in zip(report.sections.items(), ("paper", "ours"), strict=True):
         rates = {key: rate for key, rate in figures.items() if isinstance(rate, ErrorRate)}
         draw_det(rates, heading, out / f"det-{name}.png")

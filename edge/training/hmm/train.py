@@ -14,6 +14,7 @@ from edge.progress import track
 from edge.species.hmm.models import HmmSet
 from edge.species.hmm.settings import Scheme
 from edge.species.hmm.stage import TrackScorer
+from edge.species.hmm.utterances import Utterance
 from edge.training.hmm.clustering import FEWEST_NOTES
 from edge.training.hmm.recordings import Recording
 from edge.training.hmm.schemes import (
@@ -80,7 +81,8 @@ def cross_validate(
     recordings: Sequence[Recording], impostors: Sequence[Recording] = (), jobs: int = 2
 ) -> Heard | None:
     """Each recording as heard by HMMs trained without its group; None if no group can be spared."""
-    logliks, trust, starts, truth = [], [], [], []
+    starts, truth = [], []
+    rows: list[Utterance] = []
     for fold, held in enumerate(_folds(recordings)):
         if not held:
             continue
@@ -89,13 +91,13 @@ def cross_validate(
         trials = [(r, hmms.labels.index(r.label)) for r in recordings if r.group in held]
         for recording, label in trials + [(r, NOT_A_BIRD) for r in impostors[fold::FOLDS]]:
             if utterances := scorer.push(recording.tracks) + scorer.flush():
-                starts.append(len(logliks))
+                starts.append(len(rows))
                 truth.append(label)
-                logliks += [utterance.pooled_logliks for utterance in utterances]
-                trust += [[utterance.trust] for utterance in utterances]
+                rows += utterances
     if set(truth) <= {NOT_A_BIRD}:
         return None
-    return Heard(np.array(logliks), np.array(trust), np.array(starts), np.array(truth))
+    logliks, trust = np.array([row.pooled_logliks for row in rows]), np.array([[row.trust] for row in rows])
+    return Heard(logliks, trust, np.array(starts), np.array(truth))
 
 
 def _folds(recordings: Sequence[Recording]) -> list[set[str]]:
