@@ -15,11 +15,11 @@ class Blend(_Stored):
     frame_weight: float = Field(default=2.0, gt=0)
     """On the Viterbi score per frame. Frames overlap, so a note is worth about two of them."""
     trait_weight: float = Field(default=0.4, ge=0)
-    stranger: float = Field(default=0.7, ge=0)
+    stranger: float = Field(default=0.5, ge=0)
     """The odds that a note is another bird's. It limits what one note can say against a species."""
     loudness_power: float = Field(default=0.3, ge=0)
     """A note counts by its amplitude, and by its amplitude over the noise, each to this power."""
-    duration_power: float = Field(default=0.4, ge=0)
+    duration_power: float = Field(default=0.25, ge=0)
 
 
 PAPER_BLEND = Blend(frame_weight=1, trait_weight=0, stranger=0, loudness_power=0, duration_power=1)

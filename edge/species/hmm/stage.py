@@ -15,7 +15,7 @@ from edge.tracks.track import Floats, Track
 from edge.tracks.tracker import Tracker
 
 MEMORY_S = 30.0
-SCANTY = 2.0  # the weight of notes that is trusted by half
+SCANTY = 4.0  # the weight of notes that is trusted by half
 
 
 class Pool:
