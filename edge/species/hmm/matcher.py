@@ -67,11 +67,10 @@ class Matcher:
 @njit(cache=True, fastmath=True)
 def trait_logliks(traits: Floats, table: Floats, out: Floats) -> None:
     for m in range(len(out)):
-        out[m] = table[2 * TRAITS, m]
-    for d in range(TRAITS):
-        value, means, precisions = traits[d], table[d], table[TRAITS + d]
-        for m in range(len(out)):
-            out[m] -= (value - means[m]) * (value - means[m]) * precisions[m]
+        fit = table[2 * TRAITS, m]
+        for d in range(TRAITS):
+            fit -= (traits[d] - table[d, m]) * (traits[d] - table[d, m]) * table[TRAITS + d, m]
+        out[m] = fit
 
 
 @njit(cache=True, fastmath=True)
