@@ -87,15 +87,20 @@ init() {
     echo "Mosquitto listens on port 8883 as ${hosts[*]}. Next: $0 add station ridge-07"
 }
 
+# The ACL says why the station's user name is the topics' prefix.
+user_of() {
+    if [[ $1 == station ]]; then echo forest; else echo "$1"; fi
+}
+
 has_login() {
-    cut -d: -f1 "$home/passwords" | grep -xF -- "$1" >/dev/null
+    cut -d: -f1 "$home/passwords" | grep -xF -- "$(user_of "$1")" >/dev/null
 }
 
 settings_for() {
     # Quoted, since YAML would read an id such as 007 as a number.
     [[ $1 == station ]] || printf 'node:\n  id: "%s"\n\n' "$1"
     printf 'mqtt:\n  host: "%s"\n  ca_file: ca.crt\n  username: "%s"\n  password_file: password.txt\n' \
-        "$(head -n 1 "$home/hosts")" "$1"
+        "$(head -n 1 "$home/hosts")" "$(user_of "$1")"
 }
 
 add() {
@@ -115,7 +120,7 @@ add() {
             *) settings_for "$id" >"$folder/node.yaml" ;;
         esac
         # Hashed in a file, since `ps` shows a command line to every user.
-        echo "$id:$(<"$folder/password.txt")" >"$WORK/entry"
+        echo "$(user_of "$id"):$(<"$folder/password.txt")" >"$WORK/entry"
         mosquitto_passwd -U "$WORK/entry"
         cat "$home/passwords" "$WORK/entry" >"$WORK/passwords"
         give_to_broker passwords
@@ -128,7 +133,7 @@ remove() {
     local id
     for id; do has_login "$id" || fail "$id has no login; they are listed in $home/passwords"; done
     for id; do
-        awk -F: -v id="$id" '$1 != id ""' "$home/passwords" >"$WORK/passwords"
+        awk -F: -v user="$(user_of "$id")" '$1 != user ""' "$home/passwords" >"$WORK/passwords"
         give_to_broker passwords
         rm -rf "${home:?}/logins/$id"
         echo "$id can no longer log in."
@@ -148,6 +153,7 @@ if [[ $1 != init ]]; then
     for id in "${@:2}"; do
         [[ $id =~ ^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$ ]] ||
             fail "\"$id\" is no id; use up to 64 ASCII letters, digits, dots and dashes, such as ridge-07"
+        [[ $id != forest ]] || fail "\"forest\" is the station's user name; give the node another id"
     done
 fi
 install -d -m 755 "$home"

@@ -4,6 +4,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import time
 
 import pytest
 
@@ -36,10 +37,16 @@ class Site:
         conf = conf.replace("listener 8883\n", "").replace("/etc/mosquitto", str(self.etc))
         self.broker.start(f"persistence true\npersistence_location {self.broker.folder}/\n{conf}")
 
+    def reload(self):
+        self.broker.process.send_signal(signal.SIGHUP)
+        time.sleep(0.3)  # Mosquitto looks for signals ten times a second.
+
     def settings(self, user):
-        mqtt = load_config(self.home / "logins/ridge-07/node.yaml").mqtt
+        name = "station/station.yaml" if user == "station" else "ridge-07/node.yaml"
+        mqtt = load_config(self.home / "logins" / name).mqtt
+        username = mqtt.username if user == "station" else user
         password_file = self.home / "logins" / user / "password.txt"
-        changes = {"port": self.broker.port, "username": user, "password_file": password_file}
+        changes = {"port": self.broker.port, "username": username, "password_file": password_file}
         return mqtt.model_copy(update=changes)
 
     def connect(self, user, session_expiry_s=0):
@@ -83,7 +90,8 @@ TOPICS = {
     VALLEY.request,
     DISCOVERY,
     "forest/ridge-07/other",
-    "forest/station/alert/gunshot",
+    "ridge-07/007/status",
+    "forest/forest/alert/gunshot",
     "forest/viewer/alert/gunshot",
 }
 
@@ -120,7 +128,7 @@ def test_the_largest_clip_passes(site):
         assert accepted(node, RIDGE.clip("a1"), bytes(MAX_CLIP_BYTES))
 
 
-def test_alerts_wait_for_an_absent_station_across_a_restart(site):
+def test_alerts_wait_for_an_absent_station_across_reloads_and_a_restart(site):
     def send(numbers):
         with site.connect(RIDGE.node) as node:
             assert all(accepted(node, RIDGE.alert("gunshot"), b"%d" % number) for number in numbers)
@@ -128,16 +136,20 @@ def test_alerts_wait_for_an_absent_station_across_a_restart(site):
     with site.connect("station", session_expiry_s=2**32 - 1) as station:
         hear_everything(station)
         station.disconnect()
-    send(range(1100))
+    send(range(900))
+    site.reload()
+    send(range(900, 1000))
     site.broker.stop()
     site.start()
+    send(range(1000, 1100))
+    site.reload()
     send(range(1100, 1200))
     with site.connect("station", session_expiry_s=2**32 - 1) as station:
         wait_for(lambda: [station.poll(0) for _ in range(100)] and len(station.messages) >= 1200)
     assert [int(message.payload) for message in station.messages] == list(range(1200))
 
 
-@pytest.mark.parametrize("change", [{"username": None}, {"username": "station"}])
+@pytest.mark.parametrize("change", [{"username": None}, {"username": "forest"}])
 def test_a_login_without_the_right_password_is_refused(site, change):
     with pytest.raises(ConnectionError, match="refused the login"):
         Connection(site.settings(RIDGE.node).model_copy(update=change), "stranger")
@@ -179,11 +191,10 @@ def test_running_again_keeps_the_authority_passwords_and_edits(site):
 
 def test_a_removed_node_is_cut_off_and_no_other(site):
     site.setup("add", "7")
-    site.broker.stop()
-    site.start()
+    site.reload()
     with site.connect("7") as stolen:
         site.setup("remove", "7")
-        site.broker.process.send_signal(signal.SIGHUP)
+        site.reload()
         with pytest.raises(ConnectionError):
             wait_for(lambda: stolen.poll(0.1))
     with site.connect("007") as other:
@@ -200,7 +211,6 @@ def test_secrets_are_private_and_never_printed(site):
 def test_written_settings_name_the_node_even_if_it_looks_like_a_number(site):
     config = load_config(site.home / "logins/007/node.yaml")
     assert (config.node.id, config.mqtt.username, config.mqtt.tls) == ("007", "007", True)
-    assert load_config(site.home / "logins/station/station.yaml").mqtt.username == "station"
 
 
 @pytest.mark.parametrize(
@@ -208,6 +218,7 @@ def test_written_settings_name_the_node_even_if_it_looks_like_a_number(site):
     [
         (["add", "good", "ridge/+"], "is no id"),
         (["add", ".."], "is no id"),
+        (["add", "forest"], "the station's user name"),
         (["remove", "007", "unknown"], "has no login"),
         (["init", "mqtts://broker.example.org"], "is no host"),
         (["init", "broker.example.org:8883"], "is no host"),
