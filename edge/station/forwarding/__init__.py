@@ -1,0 +1,1 @@
+"""Telling people and other systems about threats and silent nodes."""

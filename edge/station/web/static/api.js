@@ -1,0 +1,55 @@
+// Talking to the station.
+
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+const PATIENCE_MS = 30_000;
+const PAGE = { "X-Station-Page": "1" };
+
+export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+export const address = (name, query = {}) => `api/${name}?${new URLSearchParams(query)}`;
+
+export async function request(url, options = {}) {
+  const response = await fetch(url, { headers: PAGE, signal: AbortSignal.timeout(PATIENCE_MS), ...options });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, body.error ?? `The station answered ${response.status}.`);
+}
+
+export const get = async (name, query) => (await request(address(name, query))).json();
+
+export async function post(name, body) {
+  const headers = { ...PAGE, "Content-Type": "application/json" };
+  return (await request(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+export const reason = (error) => (error instanceof Refusal ? error.message : "The station does not answer.");
+
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+let toastTimer;
+
+export function toast(text) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  element.hidden = false;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.hidden = true), 6000);
+}
+
+/** What a button does: post, say so if it failed, and show the result. */
+export async function act(name, body) {
+  try {
+    return await post(name, body);
+  } catch (error) {
+    toast(`Not saved. ${reason(error)}`);
+    return null;
+  } finally {
+    refresh();
+  }
+}

@@ -1,0 +1,52 @@
+import pytest
+
+from tests.station.harness import Endpoint, Room, StationProcess
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def make_room(tmp_path):
+    rooms = []
+
+    def make(**settings):
+        rooms.append(Room(tmp_path / "station", **settings))
+        return rooms[-1]
+
+    yield make
+    for room in rooms:
+        room.close()
+
+
+@pytest.fixture
+def room(make_room):
+    return make_room()
+
+
+@pytest.fixture
+def make_station(tmp_path):
+    stations = []
+
+    def make(broker, **settings):
+        stations.append(StationProcess(tmp_path, broker, **settings))
+        return stations[-1]
+
+    yield make
+    for station in stations:
+        station.kill()
+
+
+@pytest.fixture
+def make_endpoint():
+    endpoints = []
+
+    def make(*respond):
+        endpoints.append(Endpoint(*respond))
+        return endpoints[-1]
+
+    yield make
+    for endpoint in endpoints:
+        endpoint.close()

@@ -1,0 +1,165 @@
+"""Over a real Mosquitto."""
+
+import json
+import re
+import sqlite3
+
+from edge.messages import compact
+from edge.station import link
+from edge.station.clock import DAY_MS, now_ms
+from edge.station.simulated import SimulatedNode
+from tests.broker import Inbox, wait_for
+from tests.station.harness import Radio, Room, deployed_settings
+
+
+def stored_ids(station):
+    return sorted(alert["id"] for alert in station.get("alerts", limit=10_000))
+
+
+def stored(station):
+    return station.get("records")["alerts"]
+
+
+def test_5000_alerts_outlast_a_killed_station_and_a_broker_restart_once_each(idle_broker, make_station):
+    broker = idle_broker.start(deployed_settings(idle_broker))
+    nodes = [SimulatedNode(f"n{number}") for number in range(20)]
+    labels = ["Parus major", "chainsaw", "gunshot"]
+    messages = [nodes[number % 20].alert(labels[number % 3], now_ms()) for number in range(5000)]
+    station = make_station(broker).start()
+
+    # These nodes send no status and answer no request, so nothing is recovered by asking again.
+    with Radio(broker) as radio:
+        radio.send(*messages[:1000])
+        station.kill()
+        radio.send(*messages[1000:3000])
+    broker.stop()
+    broker.start()
+    with Radio(broker) as radio:
+        radio.send(*messages[3000:])
+    station.start()
+    wait_for(lambda: stored(station) > 1000, what="the backlog to start")
+    station.kill()
+    station.start()
+
+    wait_for(lambda: stored(station) >= 5000, what="the whole backlog")
+    assert stored_ids(station) == sorted(alert.id for node in nodes for alert in node.alerts)
+
+
+def test_what_a_broker_crash_loses_is_noticed_and_fetched_again(idle_broker, room):
+    broker, node = idle_broker.start(deployed_settings(idle_broker)), SimulatedNode("a")
+    with room.linked(broker), Radio(broker) as radio:
+        radio.send(node.alert("gunshot", room.now))
+        wait_for(lambda: stored(room) == 1)
+    with Radio(broker) as radio:
+        radio.send(*(node.alert("chainsaw", room.now) for _ in range(50)))
+    broker.stop(kill=True)
+    # Whether or not an autosave slipped in: the worst case.
+    (broker.folder / "mosquitto.db").unlink(missing_ok=True)
+    broker.start()
+    with room.linked(broker), Radio(broker, [node]) as radio:
+        radio.send(node.alert("gunshot", room.now))
+        wait_for(lambda: stored(room) == 2)
+        radio.send(node.status(room.now))
+        wait_for(lambda: stored(room) == 52, what="the lost alerts")
+    assert stored_ids(room) == sorted(alert.id for alert in node.alerts)
+
+
+def test_an_alert_that_cannot_be_stored_is_not_acknowledged(broker, room):
+    (pages,) = sqlite3.connect(room.database.path).execute("PRAGMA page_count").fetchone()
+
+    def disk_holds(count):
+        with room.database.writing() as db:
+            db.execute(f"PRAGMA max_page_count = {count}")
+
+    node = SimulatedNode("a")
+    with room.linked(broker), Radio(broker) as radio:
+        disk_holds(pages)
+        radio.send(*(node.alert("chainsaw", room.now) for _ in range(100)))
+        assert "full" in wait_for(lambda: room.get("overview")["problem"])
+        assert stored(room) < 100
+        disk_holds(100_000)
+        wait_for(lambda: stored(room) == 100, what="the alerts to come again")
+
+
+def test_a_missing_broker_is_shown_told_and_found_when_it_comes(
+    idle_broker, make_room, make_endpoint, monkeypatch
+):
+    monkeypatch.setattr(link, "OUTAGE_NOTICE_MS", 0)
+    hook = make_endpoint()
+    room = make_room(forward={"webhook": hook.url})
+    with room.linked(idle_broker):
+        assert "refused" in room.get("overview")["problem"]
+        wait_for(lambda: room.deliver() or hook.taken)
+        idle_broker.start()
+        wait_for(lambda: room.deliver() or len(hook.taken) == 2)
+        assert room.get("overview")["problem"] is None
+    assert [notice["type"] for notice in hook.taken] == ["silent", "recovered"]
+
+
+def test_a_refused_login_is_named(idle_broker, room):
+    with room.linked(idle_broker.start("allow_anonymous false")):
+        assert "mqtt.username" in room.get("overview")["problem"]
+
+
+def test_a_request_that_the_access_list_denies_says_so(idle_broker, room):
+    acl = idle_broker.folder / "acl"
+    acl.write_text("topic read forest/#\n")
+    (event,) = room.take(SimulatedNode("a").alert("gunshot", room.now))
+    room.post("clip", id=event.id)
+    with room.linked(idle_broker.start(f"allow_anonymous true\nacl_file {acl}")):
+        assert "access list" in wait_for(lambda: room.get("event", id=event.id)["clips"]["1"].get("error"))
+
+
+def test_a_request_that_went_down_with_the_broker_is_sent_again(broker, room):
+    node = SimulatedNode("a")
+    (event,) = room.take(node.alert("gunshot", room.now))
+    room.post("clip", id=event.id)
+    assert len(room.asked()) == 1
+    with Radio(broker, [node]), room.linked(broker):
+        wait_for(lambda: room.get("event", id=event.id)["clips"]["1"]["state"] == "ready")
+
+
+def test_stations_in_a_share_group_divide_the_alerts_and_each_sees_every_node(broker, tmp_path):
+    rooms = [Room(tmp_path / name, share_group="park") for name in ("one", "two")]
+    node = SimulatedNode("a")
+    with rooms[0].linked(broker), rooms[1].linked(broker), Radio(broker) as radio:
+        radio.send(node.status(now_ms()), *(node.alert("gunshot", now_ms()) for _ in range(20)))
+        wait_for(lambda: sum(map(stored, rooms)) >= 20)
+    assert sorted(stored_ids(rooms[0]) + stored_ids(rooms[1])) == sorted(alert.id for alert in node.alerts)
+    assert all(stored(room) and room.conditions() == {"a": "listening"} for room in rooms)
+
+
+def test_home_assistant_finds_each_node_and_gets_each_fresh_threat_once(broker, make_room):
+    room, node = make_room(home_assistant=True), SimulatedNode("żubr.1", state="deaf")
+    room.take(node.status(room.now))
+    with room.linked(broker), Radio(broker) as radio:
+        home = Inbox(broker.port, "homeassistant/#")
+
+        def on(topic):
+            return [message for message in list(home.messages) if message.topic == topic]
+
+        threat, condition = (home.wait("/config", name=name) for name in ("Threat", "Condition"))
+        old = node.alert("chainsaw", room.now - DAY_MS)
+        as_json = node.alert("gunshot", room.now)
+        packed = as_json[0], compact.pack(node.alerts[-1])
+        radio.send(old, packed, as_json, node.alert("chainsaw", now_ms(), test=True))
+        home.wait(threat["state_topic"], event_type="test")
+    wait_for(lambda: len(on(threat["availability_topic"])) == 2)
+    home.close()
+
+    fired = [json.loads(message.payload)["event_type"] for message in on(threat["state_topic"])]
+    assert sorted(fired) == ["gunshot", "test"] and set(fired) <= set(threat["event_types"])
+    assert on(condition["state_topic"])[0].payload == b"deaf" and "deaf" in condition["options"]
+    assert [message.payload for message in on(threat["availability_topic"])] == [b"online", b"offline"]
+    configs = [message.topic for message in home.messages if message.topic.endswith("/config")]
+    assert all(re.fullmatch(r"homeassistant/(event|sensor)/\w+/\w+/config", each, re.A) for each in configs)
+    assert threat["device"]["name"] == "żubr.1"
+
+
+def test_home_assistant_is_off_by_default(broker, inbox, room):
+    node = SimulatedNode("a")
+    room.take(node.status(room.now))
+    with room.linked(broker), Radio(broker) as radio:
+        radio.send(node.alert("gunshot", room.now))
+        wait_for(lambda: stored(room) and inbox.messages)
+    assert [message.topic for message in inbox.messages] == ["forest/a/alert/gunshot"]
