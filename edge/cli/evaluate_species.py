@@ -63,10 +63,7 @@ def command(
             "--protocol paper trains its own HMMs; drop --model, --mixes and --second-opinion"
         )
 
-    from edge.bundle import load_bundle, shipped
-    from edge.evaluation.species.recordists import evaluate
     from edge.evaluation.species.selection import select_clips
-    from edge.species.settings import SecondOpinion
 
     clips, quiet = select_clips(datasets, backgrounds, skipped, test_only=protocol != "paper")
     if protocol == "paper":
@@ -74,6 +71,10 @@ def command(
 
         report = evaluate_as_paper(clips, quiet, out)
     else:
+        from edge.bundle import load_bundle, shipped
+        from edge.evaluation.species.recordists import evaluate
+        from edge.species.settings import SecondOpinion
+
         guest = SecondOpinion(model=second_opinion[0], labels=second_opinion[1]) if second_opinion else None
         bundle = load_bundle(model or shipped("species"), "species")
         report = evaluate(bundle, clips, quiet, out, mixes, guest, every_window)

@@ -44,11 +44,13 @@ class Matcher:
         elements = join_hmms([model.elements for model in species])
         remainders = join_hmms([model.remainder for model in species])
         self._species = len(species)
-        self._weights = (blend.frame_weight / FRAMES, blend.trait_weight)
+        self._blend = (blend.frame_weight / FRAMES, blend.trait_weight, blend.mixture)
         self._shortlist = SHORTLIST if prune else len(elements)
         self._beam = _BEAM if prune else 1e30
         owners = np.arange(len(species))
-        bias = [np.log(h.share) + self._weights[0] * exit_scores(h) for h in (elements, remainders)]
+        bias = [
+            blend.mixture * np.log(h.share) + self._blend[0] * exit_scores(h) for h in (elements, remainders)
+        ]
         self._tables = _Tables(
             np.hstack([trait_table(elements), trait_table(remainders)]),
             np.concatenate(bias, dtype=np.float32),
@@ -58,9 +60,9 @@ class Matcher:
         )
 
     def logliks(self, notes: Notes) -> Floats:
-        """Per-frame log-likelihoods, shape (notes, species): the elements' mixture, by their shares."""
+        """Per-frame log-likelihoods, shape (notes, species)."""
         out = np.empty((len(notes), self._species), np.float32)
-        _match(notes.frames, notes.traits, self._tables, self._weights, self._shortlist, self._beam, out)
+        _match(notes.frames, notes.traits, self._tables, self._blend, self._shortlist, self._beam, out)
         return out
 
 
@@ -100,11 +102,12 @@ def _match(
     frames: Floats,
     traits: Floats,
     tables: _Tables,
-    weights: tuple[float, float],
+    blend: tuple[float, float, bool],
     shortlist: int,
     beam: float,
     out: Floats,
 ) -> None:
+    frame_weight, trait_weight, mixture = blend
     species, elements = out.shape[1], len(tables.elements)
     fits = np.empty(elements + species, np.float32)
     chosen = np.empty(shortlist + species, np.int64)
@@ -129,8 +132,10 @@ def _match(
             chosen[count + s], best[s], sums[s] = elements + s, -1e30, 0
         for i in range(count + species):
             m = chosen[i]
-            scores[i] = weights[0] * scores[i] + weights[1] * fits[m] + tables.bias[m]
+            scores[i] = frame_weight * scores[i] + trait_weight * fits[m] + tables.bias[m]
             best[tables.species[m]] = max(best[tables.species[m]], scores[i])
+        if not mixture:
+            continue
         for i in range(count + species):
             s = tables.species[chosen[i]]
             sums[s] += np.exp(scores[i] - best[s])

@@ -12,6 +12,8 @@ class _Stored(BaseModel):
 class Blend(_Stored):
     """How frames, traits and notes add up to an utterance's log-likelihood."""
 
+    mixture: bool = True
+    """A species' likelihood sums its elements' by their shares. Otherwise it is the best element's."""
     frame_weight: float = Field(default=2.0, gt=0)
     """On the Viterbi score per frame. Frames overlap, so a note is worth about two of them."""
     trait_weight: float = Field(default=0.4, ge=0)
@@ -22,7 +24,9 @@ class Blend(_Stored):
     duration_power: float = Field(default=0.25, ge=0)
 
 
-PAPER_BLEND = Blend(frame_weight=1, trait_weight=0, stranger=0, loudness_power=0, duration_power=1)
+PAPER_BLEND = Blend(
+    mixture=False, frame_weight=1, trait_weight=0, stranger=0, loudness_power=0, duration_power=1
+)
 
 
 class Scheme(_Stored):

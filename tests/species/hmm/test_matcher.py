@@ -8,6 +8,7 @@ from edge.datasets.read import read_dataset
 from edge.species.hmm.features import FRAMES, join_notes
 from edge.species.hmm.matcher import Matcher
 from edge.species.hmm.scoring import allow_for_strangers
+from edge.species.hmm.settings import PAPER_BLEND
 from edge.species.hmm.viterbi import best_path_logliks
 from edge.species.models import SpeciesModels
 from edge.training.hmm.recordings import extract
@@ -36,6 +37,16 @@ def test_a_species_likelihood_is_the_mixture_of_its_models():
     expected = [logsumexp(np.hstack([terms(s.elements), terms(s.remainder)]), axis=1) for s in hmms.species]
     logliks = Matcher(hmms.species, hmms.blend, prune=False).logliks(notes)
     np.testing.assert_allclose(logliks, np.transpose(expected), rtol=1e-4)
+
+
+def test_the_papers_likelihood_is_that_of_the_best_model():
+    hmms, notes = toy_hmms(), unseen_notes()
+    expected = [
+        np.hstack([best_path_logliks(notes.frames, models) for models in (s.elements, s.remainder)]).max(1)
+        for s in hmms.species
+    ]
+    logliks = Matcher(hmms.species, PAPER_BLEND, prune=False).logliks(notes)
+    np.testing.assert_allclose(logliks * FRAMES, np.transpose(expected), rtol=1e-4)
 
 
 def test_pruning_changes_nothing_on_clear_song():
