@@ -49,7 +49,7 @@ def gunshot(rng: Generator) -> Samples:
 def wander(length: int, rate_hz: float, rng: Generator) -> Signal:
     """A random curve of about unit size that changes `rate_hz` times a second."""
     knots = rng.standard_normal(int(length / RATE_HZ * rate_hz) + 2)
-    return np.interp(np.arange(length) * (rate_hz / RATE_HZ), np.arange(len(knots)), knots)
+    return np.asarray(np.interp(np.arange(length) * (rate_hz / RATE_HZ), np.arange(len(knots)), knots))
 
 
 def _throttle(seconds: float, rng: Generator) -> Signal:

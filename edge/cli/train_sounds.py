@@ -1,14 +1,13 @@
 """`forest-edge train sounds`."""
 
-import logging
 import os
 import shlex
 import sys
-import tempfile
 from pathlib import Path
 
 import click
 
+from edge.cli.options import log_to_stderr
 from edge.errors import InputError
 
 _DATASET = click.Path(path_type=Path)
@@ -63,16 +62,16 @@ def command(
     `background` marks audio that should raise nothing.
     """
     from edge.bundle import load_bundle, shipped
+    from edge.training.output import claim_folder
     from edge.training.sounds.conditions import CONDITIONS
     from edge.training.sounds.corpus import gather
 
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("edge").setLevel(logging.INFO)
+    log_to_stderr()
     start = load_bundle(base or shipped("sounds"), "sounds") if fine_tune or base else None
     if start and forest_labels:
         raise InputError("--forest-labels applies only to training afresh; leave it out to fine-tune")
     corpus = gather(datasets, relabelled, forest_labels or bool(start), validation_share, seed)
-    _claim(out, force)
+    claim_folder(out, force)
 
     # TensorFlow reads these when it is imported.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -84,12 +83,5 @@ def command(
     job = Job(corpus, CONDITIONS[conditions], steps, seed, out, shlex.join(["forest-edge", *sys.argv[1:]]))
     bundle = finetune.fine_tune(job, start) if start else train.train(job, forest_labels)
     click.echo(f"{out} now holds a model of {', '.join(bundle.manifest.labels)}.")
+    click.echo("A node uses it when `sounds.bundle` in its YAML names that folder.")
     click.echo(f"Its thresholds and validation results are in {out / 'CARD.md'}.")
-
-
-def _claim(out: Path, force: bool) -> None:
-    """Fail now, and not after an hour of training."""
-    out.mkdir(parents=True, exist_ok=True)
-    if not force and any(out.iterdir()):
-        raise InputError(f"{out} is not empty; choose another --out, or add --force")
-    tempfile.TemporaryFile(dir=out).close()

@@ -31,6 +31,8 @@ UNJUDGED_FRAMES = 16
 _SILENT_DB = -145.0
 _DEPTH_DB = 70.0
 _UNIT_DB = 20.0
+_SETTLING_FRAMES = 8
+_FADE_DB = 6.0
 _LOWEST_DB = (-55.0, -35.0)
 _HIGHEST_DB = 65.0
 # Every microphone has the bands up to here, even at 8 kHz sampling.
@@ -85,9 +87,12 @@ def _relative(levels_db: Floats, means_db: Floats, frames: float) -> tuple[Float
             out[k, :, 1] = _LOWEST_DB[1] / _UNIT_DB
             frames *= 0.9
             continue
-        # A plain mean at first, so that the start of a stream is no onset.
+        # A plain mean at first, which leaves out a fade-in. A mean that began too low would climb,
+        # and steady noise would then seem to die away as a shot does.
         frames = min(frames + 1, MEMORY_FRAMES)
         floor_db, rate = np.float32(top_db - _DEPTH_DB), np.float32(1 / frames)
+        if frames <= _SETTLING_FRAMES and top_db > means_db.max() + _FADE_DB:
+            frames, rate = 1.0, np.float32(1)
         for band in range(len(means_db)):
             means_db[band] += (max(levels_db[k, band], floor_db) - means_db[band]) * rate
         reference_db = means_db[:_REFERENCE_BANDS].mean()

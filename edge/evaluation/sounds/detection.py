@@ -59,7 +59,7 @@ class Detector:
         """From no false alert downwards: each threshold lies just above a peak of the background."""
         peaks = set()
         for each in self._background:
-            logits = np.pad(each.logits[:, self._column], 1, constant_values=-np.inf)
+            logits = each.logits[:, self._column]
             # A long recording can raise several incidents, so each minute gives a peak.
             peaks |= {float(part.max()) for part in np.array_split(logits, 1 + len(logits) // 120)}
         highest = sorted(peaks, reverse=True)[:_MOST_POINTS]
@@ -80,7 +80,7 @@ class Detector:
 
     def _starts(self, heard: Heard, threshold: float) -> int:
         incidents = Incidents(self._labels, {self.label: default_rule(kind_of_sound(self.label), threshold)})
-        hits = np.flatnonzero(heard.logits[:, self._column] >= logit_of(threshold))
+        hits = np.flatnonzero(heard.logits[:, self._column] >= logit_of(threshold)).tolist()
         detections = incidents.push([heard.evidence[index] for index in hits], heard.evidence[-1].end)
         return sum(detection.phase == "start" for detection in detections)
 

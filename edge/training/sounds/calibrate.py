@@ -18,7 +18,7 @@ from edge.messages.kinds import THREATS
 from edge.progress import track
 from edge.sounds.labels import AMBIENT
 from edge.training import acoustics
-from edge.training.sounds.conditions import Conditions
+from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, Conditions
 from edge.training.sounds.decoys import noise
 from edge.training.sounds.sources import recorded
 
@@ -106,7 +106,8 @@ def _scene(event: Samples, background: Samples, conditions: Conditions, rng: Gen
     if rng.random() < conditions.reverberant_share:
         event = acoustics.reverberate(event, rng, acoustics.log_uniform(rng, 0.3, 3), rng.uniform(-15, 12))
     if rng.random() < conditions.distant_share:
-        event = acoustics.equalise(event, acoustics.distance_db(acoustics.CURVE_HZ, rng, rng.uniform(0, 16)))
+        loss = rng.uniform(0, MOST_LOSS_DB_PER_KHZ)
+        event = acoustics.equalise(event, acoustics.distance_db(acoustics.CURVE_HZ, rng, loss))
     at = int(rng.integers(RATE_HZ, 3 * RATE_HZ))
     background = np.resize(background, max(_SCENE, at + len(event)))
     return acoustics.mix(event, background, rng.uniform(*conditions.snr_db), at)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_LOSS_DB_PER_KHZ = 18
+
 
 @dataclass(frozen=True)
 class Conditions:

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
 
 from edge.bundle import Bundle
 from edge.cnn.runner import Floats
@@ -47,7 +48,7 @@ def fine_tune(job: Job, base: Bundle) -> Bundle:
         windows.append((old.network.embed(batch.levels, batch.contrast), batch.present, batch.known))
     lessons = [np.concatenate(part) for part in zip(*windows, strict=True)]
 
-    head = _widen(old.network.head, len(outputs))
+    head = _widen(old, *lessons[:2])
     _fit_head(head, old, lessons, outputs, job)
     embeddings = np.concatenate((lessons[0][: WINDOWS // 4], old.embeddings))[: 3 * WINDOWS]
     learned = Memory(replace(old.network, head=head), outputs, embeddings)
@@ -64,11 +65,21 @@ def _mixer(job: Job, outputs: Sequence[str]) -> Mixer:
     return Mixer(sources, outputs, conditions, job.seed)
 
 
-def _widen(head: keras.Model, outputs: int) -> keras.Model:
-    wider = build_head(outputs)
+def _widen(old: Memory, embeddings: Floats, present: Floats) -> keras.Model:
+    """Each new output starts from a logistic regression, which the gentle steps would be slow to reach."""
+    head, kept = old.network.head, len(old.outputs)
+    wider = build_head(present.shape[1])
     *hidden, old_kernel, old_bias = head.get_weights()
     kernel, bias = wider.get_weights()[-2:]
-    kernel[..., : len(old_bias)], bias[: len(old_bias)] = old_kernel, old_bias
+    kernel[..., :kept], bias[:kept] = old_kernel, old_bias
+    if len(bias) > kept:
+        pool = keras.Model(head.input, head.get_layer("logits").input)
+        pooled = pool.predict(np.concatenate((embeddings, old.embeddings)), 256, verbose=0)[:, 0, 0]
+        centre = pooled.mean(axis=0)
+        for column in kept + np.flatnonzero(present[:, kept:].any(axis=0)):
+            truth = np.pad(present[:, column], (0, len(old.embeddings)))
+            line = LogisticRegression(C=0.03, max_iter=300).fit(pooled - centre, truth)
+            kernel[..., column], bias[column] = line.coef_[0], line.intercept_[0] - line.coef_[0] @ centre
     wider.set_weights([*hidden, kernel, bias])
     return wider
 

@@ -23,7 +23,7 @@ from edge.sounds.features import (
 )
 from edge.sounds.labels import AMBIENT
 from edge.training import acoustics
-from edge.training.sounds.conditions import Conditions
+from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, Conditions
 from edge.training.sounds.sampler import Sampler
 from edge.training.sounds.sources import FAULT, LOUDNESS, Source, Take, render
 
@@ -70,7 +70,10 @@ class Mixer:
         self._ambient = np.isin(labels, AMBIENT)
         self._microphones = _gains([acoustics.microphone_db(_CURVE_HZ, rng) for _ in range(_CURVES)])
         self._distances = _gains(
-            [acoustics.distance_db(_CURVE_HZ, rng, loss) for loss in rng.uniform(0, 16, _CURVES)]
+            [
+                acoustics.distance_db(_CURVE_HZ, rng, loss)
+                for loss in rng.uniform(0, MOST_LOSS_DB_PER_KHZ, _CURVES)
+            ]
         )
         phases = rng.uniform(0, np.pi, (_CURVES + _FRAMES, len(_CURVE_HZ)))
         self._beats = (2 * np.cos(phases) * _COHERENCE).astype(np.float32)
@@ -96,12 +99,12 @@ class Mixer:
         count = 0 if rng.random() < conditions.empty_share else 1 + (rng.random() < conditions.overlap_share)
         events = [self.sampler.event(rng) for _ in range(count)]
         placed = [self._place(self._take(index)) for index in events]
-        start, end = self._stream(placed[0][2] if placed else int(rng.integers(_FRAMES)))
+        start, end = self._stream(placed[0][2] if placed else None)
 
         def add(take: Take, frames: Frames, curve: Floats, level_db: float) -> Floats:
             frames[:start] = frames[end:] = -1
             power = float(take.typical @ (curve[: MEL.bands] * LOUDNESS)) + 1e-9
-            gain = np.maximum(curve * np.float32(10 ** (level_db / 10) / power), np.float32(1e-12))
+            gain: Floats = np.maximum(curve * np.float32(10 ** (level_db / 10) / power), np.float32(1e-12))
             beats = self._beats[rng.integers(_CURVES) :]
             _add(mel, fine, take.mel, take.fine, frames, gain, beats)
             return gain
@@ -132,6 +135,8 @@ class Mixer:
             if column is not None and _is_heard(take, frames, anchor, gain, mel):
                 batch.present[row, column] = batch.known[row, column] = 1
 
+        if start and rng.random() < 0.4:
+            _fade_in(mel[start : placed[0][2] if placed else end], rng)
         batch.sources[row] = events[0] if events else background
         batch.levels[row] = Levels().push(mel)[MEMORY_FRAMES:]
         batch.contrast[row] = contrast(fine)
@@ -170,12 +175,21 @@ class Mixer:
         since = _TIME - begins
         return np.where(since < first, since, first + (since - first) % (last - first))
 
-    def _stream(self, anchor: int) -> tuple[int, int]:
+    def _stream(self, anchor: int | None) -> tuple[int, int]:
         """Now and then the audio starts shortly before the event, or ends soon after it."""
         rng = self._rng
-        start = max(anchor - 3 - int(rng.exponential(30)), 0) if rng.random() < 0.2 else 0
+        starts = rng.random() < (0.35 if anchor is None else 0.2)
+        anchor = anchor or int(rng.integers(MEMORY_FRAMES + 24, _FRAMES + 12))
+        start = int(np.clip(anchor - 3 - rng.exponential(30), 0, _JUDGED.stop)) if starts else 0
         end = anchor + 18 + int(rng.exponential(40)) if rng.random() < 0.12 else _FRAMES
         return start, max(end, MEMORY_FRAMES + 24)
+
+
+def _fade_in(mel: Power, rng: np.random.Generator) -> None:
+    """Recorders and editors rarely start at full level."""
+    faded = mel[: int(acoustics.log_uniform(rng, 1, 60))]
+    remaining = 1 - (np.arange(len(faded)) / max(len(faded), 1)) ** acoustics.log_uniform(rng, 0.25, 4)
+    faded *= 10 ** (-rng.uniform(1, 7) * remaining[:, None])
 
 
 def _gains(curves_db: list[acoustics.Decibels]) -> Floats:

@@ -36,7 +36,9 @@ def build_head(labels: int) -> keras.Model:
     for span in (3, 5):
         x = layers.Add()([x, _block(x, EMBEDDING, (span, 1), padding="same")])
     x = _block(x, 256, 1)
-    x = layers.Concatenate()([layers.AveragePooling2D((MOMENTS, 1))(x), layers.MaxPooling2D((MOMENTS, 1))(x)])
+    # XNNPACK runs an int8 mean, but not int8 average pooling.
+    mean = layers.GlobalAveragePooling2D(keepdims=True)(x)
+    x = layers.Concatenate()([mean, layers.MaxPooling2D((MOMENTS, 1))(x)])
     x = layers.Dropout(0.2)(x)
     rare = keras.initializers.Constant(-4)
     logits = layers.Conv2D(labels, 1, kernel_initializer="zeros", bias_initializer=rare, name="logits")(x)

@@ -92,8 +92,10 @@ def _synthesised(labels: Sequence[str]) -> Iterator[Source]:
         *((FAULT, make) for make in decoys.FAULTS),
         *((DECOY, make) for make in decoys.LOOK_ALIKES),
     ]
-    threats = {"chainsaw": partial(synthetic.chainsaw, 5), "gunshot": synthetic.gunshot}
-    makers += [(label, make) for label, make in threats.items() if label in labels]
+    if "chainsaw" in labels:
+        makers.append(("chainsaw", partial(synthetic.chainsaw, 5)))
+    if "gunshot" in labels:
+        makers.append(("gunshot", synthetic.gunshot))
     for label, make in makers:
         yield from (Source(label, f"synthetic {index}", make, synthetic=True) for index in range(24))
 

@@ -1,0 +1,55 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge.audio.samples import RATE_HZ
+from edge.datasets.read import read_dataset
+from edge.errors import InputError
+from edge.training.sounds import decoys
+from edge.training.sounds.conditions import CONDITIONS
+from edge.training.sounds.mixer import Mixer
+from edge.training.sounds.sampler import Sampler
+from edge.training.sounds.sources import Source, render, training_sources
+
+TIME_S = np.arange(RATE_HZ // 2, dtype=np.float32) / RATE_HZ
+BEEP = Source("beep", "a", lambda _: np.sin(2 * np.pi * 1000 * TIME_S))
+FOREST = Source("background", "b", lambda rng: rng.standard_normal(6 * RATE_HZ, np.float32))
+PLAIN = replace(CONDITIONS["forest"], snr_db=(20, 20), empty_share=0.5, reverberant_share=0)
+
+
+def test_a_window_is_labelled_when_its_event_can_be_seen_in_it():
+    batch = Mixer([BEEP, FOREST], ["beep"], PLAIN, seed=0).batch(100)
+    tonal = batch.contrast[:, :-4, 0, 95:170].max(axis=(1, 2)) > 2.45
+    assert 25 < batch.present.sum() < 60
+    assert np.mean(tonal == batch.present[:, 0]) > 0.93
+
+
+def test_real_background_is_not_taken_to_be_free_of_birds():
+    batch = Mixer([BEEP, FOREST], ["beep", "bird_chirping"], PLAIN, seed=0).batch(20)
+    assert batch.known[:, 0].all()
+    assert not batch.known[batch.sources == 1, 1].any()
+
+
+def test_a_source_that_is_mistaken_for_a_threat_comes_more_often():
+    sampler = Sampler([replace(BEEP, group=group) for group in "abc"], threat_share=0.2, decoy_share=0)
+    for _ in range(5):
+        sampler.report(np.arange(3), np.array([0, 0.9, 0], np.float32))
+    rng = np.random.default_rng(0)
+    draws = Counter(sampler.event(rng) for _ in range(500))
+    assert draws[1] > 3 * draws[0] > 0
+
+
+@pytest.mark.parametrize("make", [*decoys.FAULTS, *decoys.LOOK_ALIKES, lambda _: np.ones(3, np.float32)])
+@pytest.mark.parametrize("label", ["background", "beep"])
+def test_any_source_renders_to_finite_spectra(make, label):
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        take = render(Source(label, "", make), rng, reverberant_share=0.5)
+        assert np.isfinite(take.mel).all() and take.loudness.max() == pytest.approx(1)
+
+
+def test_a_class_of_digital_silence_is_refused_by_name(class_folders):
+    with pytest.raises(InputError, match="clip of mute is digital silence"):
+        training_sources(read_dataset(class_folders({"mute": 0, "beep": 500})), ["beep", "mute"], False)
