@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+import soundfile
 
 from tests.station.harness import Endpoint, Room, StationProcess
 
@@ -50,3 +52,13 @@ def make_endpoint():
     yield make
     for endpoint in endpoints:
         endpoint.close()
+
+
+@pytest.fixture(scope="session")
+def one_shot(scene, tmp_path_factory):
+    """The scene's shot, then quiet forest for as long as a test may need its node."""
+    samples, rate_hz = soundfile.read(scene, dtype="int16")
+    shot, quiet = samples[15 * rate_hz : 23 * rate_hz], samples[14 * rate_hz : 17 * rate_hz]
+    path = tmp_path_factory.mktemp("shot") / "shot.wav"
+    soundfile.write(path, np.concatenate([shot, *[quiet] * 100]), rate_hz)
+    return path

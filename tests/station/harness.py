@@ -143,17 +143,17 @@ class Radio:
 
     def send(self, *messages):
         """Returns once the broker has acknowledged them."""
-        for sent in [self._publish(*message) for message in messages]:
+        for sent in [self.publish(*message) for message in messages]:
             sent.wait_for_publish(60)
             assert sent.is_published()
 
-    def _publish(self, topic, payload):
+    def publish(self, topic, payload):
         return self._client.publish(topic, payload, qos=1, retain=topic.endswith("/status"))
 
     def _answer(self, _client, _data, request):
         if node := self._nodes.get(request.topic):
             for message in node.answer(request.payload, now_ms()):
-                self._publish(*message)
+                self.publish(*message)
 
     def __enter__(self):
         return self

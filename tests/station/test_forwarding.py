@@ -67,7 +67,7 @@ def test_a_test_alert_is_forwarded_only_as_a_test(make_room, make_endpoint):
     room = make_room(forward={"webhook": hook.url})
     room.take(SimulatedNode("a").alert("gunshot", room.now, test=True))
     room.deliver()
-    assert [(each["type"], each["title"]) for each in hook.taken] == [("test", "TEST: Gunshot at a")]
+    assert [(each["type"], each["title"]) for each in hook.taken] == [("test", "TEST: alert from a")]
 
 
 def test_history_from_before_the_station_existed_wakes_nobody(make_room, make_endpoint):

@@ -3,12 +3,13 @@
 import json
 import re
 import sqlite3
+from pathlib import Path
 
 from edge.messages import compact
 from edge.station import link
 from edge.station.clock import DAY_MS, now_ms
 from edge.station.simulated import SimulatedNode
-from tests.broker import Inbox, wait_for
+from tests.broker import Broker, Inbox, wait_for
 from tests.station.harness import Radio, Room, deployed_settings
 
 
@@ -163,3 +164,27 @@ def test_home_assistant_is_off_by_default(broker, inbox, room):
         radio.send(node.alert("gunshot", room.now))
         wait_for(lambda: stored(room) and inbox.messages)
     assert [message.topic for message in inbox.messages] == ["forest/a/alert/gunshot"]
+
+
+def test_alerts_and_clips_cross_the_documented_bridge(broker, room, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/station-scale.md").read_text()
+    lines = re.findall(r"^(?:cleansession|notifications|topic) .*", manual, re.M)
+    bridge = ["allow_anonymous true", "connection up", f"address 127.0.0.1:{broker.port}", *lines]
+    site, node = Broker(tmp_path / "site"), SimulatedNode("a")
+    try:
+        with room.linked(broker), Radio(site.start("\n".join(bridge)), [node]) as radio:
+            radio.send(node.status(room.now))
+            wait_for(room.conditions, what="the bridge")
+            radio.send(node.alert("gunshot", room.now))
+            (event,) = wait_for(room.threats)
+            room.post("clip", id=event["id"])
+            wait_for(lambda: room.get("event", id=event["id"])["clips"]["1"]["state"] == "ready")
+    finally:
+        site.stop(kill=True)
+
+
+def test_a_real_node_sends_again_what_no_station_received(broker, inbox, room, start_node, one_shot):
+    start_node("--input", one_shot, mqtt=broker.mqtt, node={"status_interval_s": 1})
+    alert = inbox.wait("/alert/gunshot")
+    with room.linked(broker):
+        wait_for(lambda: alert["id"] in stored_ids(room), what="the resent alert")

@@ -2,9 +2,7 @@
 
 import shutil
 
-import numpy as np
 import pytest
-import soundfile
 from playwright.sync_api import expect, sync_playwright
 
 from edge.station.clock import now_ms
@@ -43,16 +41,12 @@ def fits_the_phone(page):
 
 
 def test_a_ranger_hears_a_real_nodes_alert_marks_it_false_and_raises_its_threshold(
-    page, broker, inbox, make_station, start_node, scene, tmp_path
+    page, broker, inbox, make_station, start_node, one_shot
 ):
-    # The scene's shot, then quiet forest for as long as the test may need the node.
-    samples, rate_hz = soundfile.read(scene, dtype="int16")
-    shot, quiet = samples[15 * rate_hz : 23 * rate_hz], samples[14 * rate_hz : 17 * rate_hz]
-    soundfile.write(tmp_path / "shot.wav", np.concatenate([shot, *[quiet] * 100]), rate_hz)
     station = make_station(broker).start()
     page.goto(station.url)
     expect(page.get_by_text("No node has reported yet")).to_be_visible()
-    start_node("--input", tmp_path / "shot.wav", mqtt=broker.mqtt, allow={"clips": True, "settings": True})
+    start_node("--input", one_shot, mqtt=broker.mqtt, allow={"clips": True, "settings": True})
 
     page.locator("#unchecked .row", has_text="Gunshot").click()
     page.get_by_role("button", name="Get the sound").click()

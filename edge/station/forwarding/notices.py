@@ -88,17 +88,19 @@ class Announcer:
         nodes = tuple(dict.fromkeys(incident.node for incident in event.incidents))
         when = self._local(event.began_ms)
         sentences = [
-            "This is only a test." * event.test,
             f"Heard {when}." if first.synced else f"Received {when}; the node's clock is not set.",
             f"Confidence {int(100 * event.confidence)}%.",
             f"Also heard by {', '.join(nodes[1:6])}." * (len(nodes) > 1),
             _place(first.latitude, first.longitude),
         ]
+        title = f"{event.kind.capitalize()} at {first.node}"
+        if event.test:
+            title, sentences = f"TEST: alert from {first.node}", [f"Only a test, sent {when}."]
         identity = json.dumps([first.node, first.name, event.kind, event.test])
         return Notice(
             id=hashlib.sha256(identity.encode()).hexdigest()[:32],
             type="test" if event.test else "threat",
-            title=_joined(["TEST:" * event.test, f"{event.kind.capitalize()} at {first.node}"]),
+            title=one_line(title),  # it may become an e-mail's header
             text=_joined(sentences),
             time=from_ms(event.began_ms),
             nodes=nodes,
@@ -116,7 +118,7 @@ class Announcer:
         return Notice(
             id=new_id(),
             type="recovered" if well else "silent",
-            title=_joined([f"Node {node.id} {news}"]),
+            title=one_line(f"Node {node.id} {news}"),
             text=_joined(
                 [f"Last message {self._local(node.heard_ms)}.", _place(node.latitude, node.longitude)]
             ),
@@ -147,5 +149,4 @@ def _place(latitude: float | None, longitude: float | None) -> str:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    """A title may become an e-mail's header, where a node's name must not start a new line."""
     return one_line(" ".join(filter(None, parts)))

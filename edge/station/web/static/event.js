@@ -62,13 +62,20 @@ function eventCard(id) {
       form = advised && thresholdForm(incident.node, event.label);
       return advised && h("section.advice", {},
         h("h2", {}, `Too many false alarms from ${incident.node}?`),
-        h("p.hint", {}, `A threshold above ${percent(incident.confidence)} would have kept this one quiet, and also any real one that is as faint.`),
+        h("p.hint", {}, thresholdAdvice(incident.confidence)),
         form.element);
     });
     if (form) form.show(health);
     return event;
   }
   return { id, element, show };
+}
+
+function thresholdAdvice(confidence) {
+  const enough = Math.floor(1000 * confidence + 1) / 10;
+  return enough < 100
+    ? `A threshold of ${enough}% would have kept this one quiet, and also any real one that is as faint.`
+    : "The node was very sure of this one. A threshold high enough to keep it quiet would miss many real ones.";
 }
 
 function describe(event, incident) {
@@ -84,7 +91,7 @@ function describe(event, incident) {
       [incident.synced ? "Began" : "Received", moment(incident.began_ms)],
       length,
       ["Shots", event.kind === "gunshot" && incident.count > 1 && `about ${incident.count}`],
-      ["Confidence", percent(incident.confidence)],
+      ["Confidence", !event.test && percent(incident.confidence)],
       ["Node", h("a", { href: linkTo("nodes", incident.node) }, incident.node)],
       ["Node's place", place(incident)],
     ]),

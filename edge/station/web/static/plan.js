@@ -123,15 +123,19 @@ function pins(points, width) {
   const urgency = (point) => 4 * point.selected + 2 * point.alarmed + (point.condition !== "listening");
   const crowded = points.length > MOST_LABELS;
   const taken = [];
-  // Labels go to the nodes that matter most, and never over each other.
+  const marked = crowded ? points.filter(urgency) : points;
+  // Labels go to the nodes that matter most, and never over each other or under a marker.
   function label(point) {
     if ((crowded && !urgency(point)) || taken.length >= MOST_LABELS) return null;
     const text = point.id.length > 20 ? `${point.id.slice(0, 19)}…` : point.id;
     const half = 3.6 * text.length + 2;
     const x = Math.max(half, Math.min(point.x, width - half));
-    if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - point.y) < 15)) return null;
-    taken.push({ x, y: point.y, half });
-    return svg("text", { x: x - point.x, y: point.alarmed || point.selected ? 30 : 22 }, text);
+    const y = point.y + (point.alarmed || point.selected ? 26 : 18);
+    const covers = (other, reach) => Math.abs(other.x - x) < reach + half && Math.abs(other.y - y) < 13;
+    const blocked = taken.some((box) => covers(box, box.half)) || marked.some((other) => covers(other, 4));
+    if (blocked && !point.selected) return null;
+    taken.push({ x, y, half });
+    return svg("text", { x: x - point.x, y: y - point.y + 4 }, text);
   }
   return points.sort((a, b) => urgency(b) - urgency(a)).map((point) => {
     const { word, tone } = CONDITIONS[point.condition];

@@ -26,6 +26,6 @@ export function eventRows(events, selected) {
           h("span.where", {}, first, others.length > 0 && ` and ${count(others.length, "other")}`)),
         h("span.when", {},
           h("div", {}, !event.incidents[0].synced && "arrived ", ago(event.last_ms)),
-          h("span", {}, `${percent(event.confidence)} sure`))));
+          !event.test && h("span", {}, `${percent(event.confidence)} sure`))));
   }));
 }

@@ -32,12 +32,7 @@ export function thresholdForm(node, only) {
     const labels = only ? [only] : Object.keys(thresholds);
     const reset = () => send(Object.fromEntries(labels.map((label) => [label, null])));
     return [
-      labels.map((label) =>
-        h("label.field", {}, h("span", {}, labelWords(label)),
-          // At least 1, so that 0.9 typed for 90% is caught; under 100, which would never alert.
-          h("input", { type: "number", min: 1, max: 99.9999, step: "any", inputmode: "decimal", "data-key": label,
-            "aria-label": `${labelWords(label)} threshold, percent`,
-            value: Object.hasOwn(thresholds, label) && asPercent(thresholds[label]) }), "%")),
+      labels.map((label) => field(label, Object.hasOwn(thresholds, label) && asPercent(thresholds[label]))),
       h("button.primary", { "data-key": "send" }, "Send"),
       !only && h("label.tick", {}, everyNode, "to every node"),
       !only && h("button.quiet", { type: "button", onclick: reset }, "Back to the node's own settings"),
@@ -58,6 +53,14 @@ export function thresholdForm(node, only) {
       redraw(outcome, relevant && settings, () => relevant && outcomeOf(node, settings));
     },
   };
+}
+
+function field(label, value) {
+  // At least 1, so that 0.9 typed for 90% is caught, and under 100, which would never alert.
+  const limits = { min: Math.min(1, value || 1), max: Math.max(99.9999, value) };
+  const name = `${labelWords(label)} threshold, percent`;
+  return h("label.field", {}, h("span", {}, labelWords(label)),
+    h("input", { type: "number", step: "any", inputmode: "decimal", value, ...limits, "data-key": label, "aria-label": name }), "%");
 }
 
 function outcomeOf(node, { state, error, detect }) {
