@@ -1,0 +1,100 @@
+"""`forest-edge train species`."""
+
+import importlib.util
+import logging
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from edge.errors import InputError
+
+_DATASET = click.Path(path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
+
+
+@click.command("species")
+@click.argument("dataset", type=_DATASET)
+@click.option("--add", "extend", is_flag=True, help="Add to the shipped bundle. Needs no TensorFlow.")
+@click.option("--base", type=_FOLDER, help="Add to this bundle instead of the shipped one.")
+@click.option("--others", type=_DATASET, multiple=True, help="Other birds and sounds, which must not alert.")
+@click.option("--background", type=_DATASET, multiple=True, help="Ambience that holds none of the species.")
+@click.option("--ignore", multiple=True, metavar="LABEL", help="Leave this label out of every dataset.")
+@click.option("--hmm-only", is_flag=True, help="Train no CNN, as happens when TensorFlow is absent.")
+@click.option(
+    "--steps",
+    type=click.IntRange(3, 1_000_000),
+    help="The CNN's batches of 48 windows.  [default: 200 for each species, within 600 to 9,000]",
+)
+@click.option(
+    "--region",
+    type=(str, _LATITUDE, _LATITUDE, _LONGITUDE, _LONGITUDE),
+    metavar="NAME SOUTH NORTH WEST EAST",
+    help="Where the species live, in degrees. Nodes elsewhere do not report them.",
+)
+@click.option("--name", help="The bundle's name.  [default: its folder's]")
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--jobs", type=click.IntRange(1, 256), help="Cores to use.  [default: all, up to 8]")
+@click.option("-o", "--out", type=_FOLDER, default="species-model", show_default=True, help="For the bundle.")
+@click.option("--force", is_flag=True, help="Write into a folder that is not empty.")
+def command(
+    dataset: Path,
+    extend: bool,
+    base: Path | None,
+    others: tuple[Path, ...],
+    background: tuple[Path, ...],
+    ignore: tuple[str, ...],
+    hmm_only: bool,
+    steps: int | None,
+    region: tuple[str, float, float, float, float] | None,
+    name: str | None,
+    seed: int,
+    jobs: int | None,
+    out: Path,
+    force: bool,
+) -> None:
+    """Build a species bundle, or add species to one.
+
+    DATASET is a folder with a folder for each species, a manifest CSV, or recordings with Raven or
+    Audacity labels.
+    """
+    from edge.bundle import CARD, Region, load_bundle, shipped
+    from edge.training.output import claim_folder
+    from edge.training.species.add import add
+    from edge.training.species.corpus import gather
+    from edge.training.species.train import Job, train
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("edge").setLevel(logging.INFO)
+    start = load_bundle(base or shipped("species"), "species") if extend or base else None
+    if start and (hmm_only or steps):
+        raise InputError(
+            "--steps and --hmm-only apply only to training afresh; leave them out to add species"
+        )
+    if region and not (region[1] < region[2] and abs(region[3] - region[4]) > 0):
+        raise InputError("--region encloses nothing; give NAME SOUTH NORTH WEST EAST, as in: Alps 44 48 5 16")
+    corpus = gather(dataset, others, background, ignore)
+    claim_folder(out, force)
+    job = Job(
+        corpus,
+        out,
+        name or out.resolve().name,
+        shlex.join(["forest-edge", *sys.argv[1:]]),
+        Region(**dict(zip(Region.model_fields, region, strict=True))) if region else None,
+        seed,
+        jobs or min(os.cpu_count() or 1, 8),
+    )
+    if not (start or hmm_only or importlib.util.find_spec("tensorflow")):
+        click.echo(
+            'TensorFlow is absent, so this bundle gets HMMs alone. For a CNN too: pip install ".[train]"',
+            err=True,
+        )
+        hmm_only = True
+    steps = 0 if hmm_only else steps or min(max(200 * len(corpus.species), 600), 9000)
+    bundle = add(job, start) if start else train(job, steps)
+    click.echo(f"{out} now holds {len(bundle.manifest.labels)} species; {out / CARD} describes them.")
+    if start and (kept := bundle.manifest.region) and not region:
+        click.echo(f"Its region is still {kept.name}; for nodes elsewhere, give --region.")

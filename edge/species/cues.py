@@ -1,0 +1,92 @@
+"""What speaks for each species at a window, given all that was heard round it."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.audio.samples import RATE_HZ
+from edge.cnn.runner import Floats
+from edge.species.ear import Heard
+from edge.species.hmm.utterances import Utterance
+from edge.species.windows import Window
+
+LOOK_AHEAD_S = 4.0
+"""A window is judged this long after its end, when the next strophe has confirmed it or not."""
+MEMORY_S = 30.0
+
+HMM_CUES = ("bias", "hmm_lead", "hmm_ratio", "hmm_fit", "hmm_trust")
+CNN_CUES = ("bias", "hmm_lead", "hmm_ratio", "cnn_window", "cnn_recent")
+"""What the fusion weighs in a bundle without a CNN, and in one with."""
+
+_DOUBT = 0.5  # windows' worth of nothing, which a lone window has to outweigh
+_USUAL_LOGLIK = -29.0
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    window: Window
+    cues: dict[str, Floats]
+    """By name, with one entry a species."""
+    hmm_scores: Floats | None
+
+
+class Context:
+    """Holds recent windows and utterances, and gives each window's cues once it is due."""
+
+    def __init__(self, species: int) -> None:
+        self._ones = np.ones(species, np.float32)
+        self._waiting: deque[tuple[Window, Floats | None]] = deque()
+        self._named: deque[tuple[Window, Floats]] = deque()
+        self._utterances: deque[Utterance] = deque()
+
+    def push(self, heard: Heard) -> list[Moment]:
+        self._waiting.extend(heard.windows)
+        self._named.extend((window, named) for window, named in heard.windows if named is not None)
+        self._utterances.extend(heard.utterances)
+        due = heard.now - LOOK_AHEAD_S * RATE_HZ
+        moments = []
+        while self._waiting and (heard.last or self._waiting[0][0].end <= due):
+            moments.append(self._judge(*self._waiting.popleft()))
+        forgotten = due - 2 * MEMORY_S * RATE_HZ
+        while self._named and (heard.last or self._named[0][0].end < forgotten):
+            self._named.popleft()
+        while self._utterances and (heard.last or self._utterances[0].end < forgotten):
+            self._utterances.popleft()
+        return moments
+
+    def _judge(self, window: Window, named: Floats | None) -> Moment:
+        latest = self._utterances[-1] if self._utterances else None
+        cues = {"bias": self._ones, **self._hmm_cues(window, latest)}
+        if named is not None:
+            cues |= {"cnn_window": _log_odds(named), "cnn_recent": _log_odds(self._recent(window))}
+        return Moment(window, cues, latest.pooled if latest else None)
+
+    def _recent(self, window: Window) -> Floats:
+        """A mean of roots, so that several fair windows count for more than one sure one."""
+        apart_s = (
+            np.array([abs(other.start - window.start) for other, _ in self._named], np.float32) / RATE_HZ
+        )
+        weights = np.exp(-apart_s / MEMORY_S)
+        roots = np.sqrt([named for _, named in self._named])
+        recent: Floats = (weights @ roots / (weights.sum() + _DOUBT)) ** 2
+        return recent
+
+    def _hmm_cues(self, window: Window, latest: Utterance | None) -> dict[str, Floats]:
+        """From likelihoods, not scores, so that the weights hold under any scoring scheme."""
+        if latest is None or latest.end < window.start - LOOK_AHEAD_S * RATE_HZ:
+            return dict.fromkeys(("hmm_lead", "hmm_ratio", "hmm_fit", "hmm_trust"), 0 * self._ones)
+        logliks = latest.pooled_logliks
+        second, first = np.sort(logliks)[[-min(2, len(logliks)), -1]]
+        return {
+            "hmm_lead": np.tanh(latest.trust * (logliks - np.where(logliks == first, second, first))),
+            "hmm_ratio": latest.trust * (logliks - logliks.mean()),
+            "hmm_fit": np.clip(logliks - _USUAL_LOGLIK, -8, 8),
+            "hmm_trust": latest.trust * self._ones,
+        }
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    """Bounded, since a network is never as sure as it says."""
+    odds: Floats = np.log((probabilities + 1e-5) / (1.01 - probabilities))
+    return odds

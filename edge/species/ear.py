@@ -1,0 +1,69 @@
+"""The costly half of species work: tracks, HMM scores, and the CNN on the chosen windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from edge.audio.samples import Samples
+from edge.cnn.runner import Floats
+from edge.species.cnn import Cnn
+from edge.species.hmm.models import HmmSet
+from edge.species.hmm.stage import TrackScorer
+from edge.species.hmm.utterances import Utterance
+from edge.species.salience import CELL
+from edge.species.tape import Tape
+from edge.species.windows import Window, WindowChooser
+from edge.tracks.tracker import Tracker
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """What became known by sample `now`. Each window comes with the CNN's view of each species."""
+
+    now: int
+    last: bool
+    windows: list[tuple[Window, Floats | None]]
+    utterances: list[Utterance]
+
+
+class Ear:
+    """Works a `CELL` at a time, counted from sample 0, so that chunking cannot change a result.
+
+    `push` and `flush` are generators: `tape` holds the audio up to the `Heard` just given.
+    """
+
+    def __init__(self, hmms: HmmSet, cnn: Cnn | None) -> None:
+        self.tape = Tape()
+        self._species = len(hmms.labels)
+        self._cnn = cnn
+        self._tracker = Tracker()
+        self._scorer = TrackScorer(hmms)
+        self._chooser = WindowChooser()
+
+    def push(self, samples: Samples) -> Iterator[Heard]:
+        while len(samples):
+            samples = samples[self.tape.record(samples) :]
+            if self.tape.position % CELL == 0:
+                yield self._hear(CELL, last=False)
+
+    def flush(self) -> Iterator[Heard]:
+        yield self._hear(self.tape.position % CELL, last=True)
+        self.tape.position = 0
+        self._chooser = WindowChooser()
+
+    def _hear(self, length: int, last: bool) -> Heard:
+        now = self.tape.position
+        samples = self.tape.cut(now - length, now)
+        tracks = self._tracker.push(samples) + (self._tracker.flush() if last else [])
+        utterances = self._scorer.push(tracks, self._tracker.reported)
+        if last:
+            utterances += self._scorer.flush()
+        windows = [(window, self._name(window)) for window in self._chooser.push(samples, tracks, last)]
+        return Heard(now, last, windows, utterances)
+
+    def _name(self, window: Window) -> Floats | None:
+        if self._cnn is None:
+            self._chooser.refund(1)
+            return None
+        probabilities = self._cnn.probabilities(self.tape.cut(window.start, window.end))[: self._species]
+        self._chooser.refund(float(probabilities.sum()))
+        return probabilities

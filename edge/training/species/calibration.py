@@ -1,0 +1,153 @@
+"""Fitting the fusion and the default threshold on held-out audio."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.alerts.incidents import logit_of
+from edge.audio.samples import RATE_HZ
+from edge.species.cnn import Cnn
+from edge.species.cues import CNN_CUES, HMM_CUES, Context
+from edge.species.ear import Ear
+from edge.species.hmm.models import HmmSet
+from edge.species.models import Fusion
+from edge.training.species.logistic import Doubles, newton_step
+from edge.training.species.trials import Kind, Trial
+
+# As fitted on 48 European species. Weights are drawn towards these, and stay here with no validation.
+_USUAL_WEIGHTS = {HMM_CUES: (-7.0, 3.0, 1.0, 0.4, 3.5), CNN_CUES: (0.0, 2.0, 0.3, 0.6, 0.4)}
+_RIDGE = 2.0
+_ROUNDS = 25
+_SHARPNESS = 5.0
+
+_THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
+_LEAST_PRECISION = 0.9
+_MOST_OTHERS_ALERTING = 0.1
+_MOST_INCIDENTS_AN_HOUR = 2.0
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A trial, as the cues [windows, species, cues] that the node would find in it."""
+
+    kind: Kind
+    dataset: int
+    seconds: float
+    truth: Doubles
+    cues: Doubles
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a threshold does on validation."""
+
+    threshold: float
+    recordings: int
+    named: int
+    wrong: int
+    others: Sequence[tuple[int, int]]
+    """For each dataset of other sounds: the clips that raised an alert, and all clips."""
+    incidents: int
+    background_hours: float
+
+    @property
+    def acceptable(self) -> bool:
+        return (
+            self.named >= _LEAST_PRECISION * (self.named + self.wrong)
+            and all(alerting <= _MOST_OTHERS_ALERTING * clips for alerting, clips in self.others)
+            and self.incidents <= _MOST_INCIDENTS_AN_HOUR * self.background_hours
+        )
+
+    def __str__(self) -> str:
+        if not self.recordings:
+            return (
+                "No species had a second source to hold out, so the calibration is the usual one, unchecked."
+            )
+        parts = [f"{self.named} of {self.recordings} recordings are named, with {self.wrong} wrong names"]
+        parts += [
+            f"{alerting} of {clips} clips of other sounds raise an alert" for alerting, clips in self.others
+        ]
+        if self.background_hours:
+            parts.append(
+                f"{self.background_hours * 60:.0f} min of background raise {self.incidents} incidents"
+            )
+        return f"On held-out sources, at confidence {self.threshold:g}: {'; '.join(parts)}."
+
+
+@dataclass(frozen=True)
+class Calibration:
+    fusion: Fusion
+    outcome: Outcome
+    examples: dict[str, Doubles]
+    """For each species, its best log-odds in each of its held-out recordings."""
+
+
+def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial]) -> Calibration:
+    """The models must not have been trained on the trials."""
+    names = CNN_CUES if cnn else HMM_CUES
+    judged = judge(hmms, cnn, trials, names)
+    weights = fit_weights(judged, np.array(_USUAL_WEIGHTS[names]))
+    scores = [(trial.cues @ weights).max(axis=0, initial=-np.inf) for trial in judged]
+    outcomes = [_outcome(judged, scores, threshold) for threshold in _THRESHOLDS]
+    birds = [(trial, score) for trial, score in zip(judged, scores, strict=True) if trial.kind == "bird"]
+    examples = {
+        label: np.array([score[i] for trial, score in birds if trial.truth[i]], np.float32)
+        for i, label in enumerate(hmms.labels)
+    }
+    return Calibration(
+        Fusion(dict(zip(names, weights.round(4).tolist(), strict=True))),
+        next((outcome for outcome in outcomes if outcome.acceptable), outcomes[-1]),
+        {label: logits for label, logits in examples.items() if len(logits)},
+    )
+
+
+def judge(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial], names: Sequence[str]) -> list[Judged]:
+    ear, context = Ear(hmms, cnn), Context(len(hmms.labels))
+    judged = []
+    for trial in trials:
+        moments = [each for heard in (*ear.push(trial.samples), *ear.flush()) for each in context.push(heard)]
+        cues = np.array([[moment.cues[name] for name in names] for moment in moments], np.float64)
+        cues = cues.reshape(len(moments), len(names), len(hmms.labels)).transpose(0, 2, 1)
+        truth = np.array([label in trial.species for label in hmms.labels], np.float64)
+        judged.append(Judged(trial.kind, trial.dataset, len(trial.samples) / RATE_HZ, truth, cues))
+    return judged
+
+
+def fit_weights(judged: Sequence[Judged], usual: Doubles) -> Doubles:
+    """Calibrate each trial's best window for each species: a label says nothing of the others."""
+    judged = [trial for trial in judged if len(trial.cues)]
+    if not any(trial.truth.any() for trial in judged):
+        return usual
+    cues = np.concatenate([trial.cues for trial in judged])
+    truth = np.concatenate([trial.truth for trial in judged])
+    owner = np.repeat(np.arange(len(judged)), [len(trial.cues) for trial in judged])
+    starts = np.flatnonzero(np.diff(owner, prepend=-1))
+    weights = usual.copy()
+    for _ in range(_ROUNDS):
+        logits = cues @ weights
+        best = np.maximum.reduceat(logits, starts)
+        # Near-best windows share the blame, or the steps would jump between them for ever.
+        shares = np.exp(_SHARPNESS * (logits - best[owner]))
+        shares /= np.add.reduceat(shares, starts)[owner]
+        inputs = np.add.reduceat(cues * shares[..., None], starts).reshape(-1, len(usual))
+        weights -= 0.7 * newton_step(inputs, best.ravel(), truth, _RIDGE, weights - usual)
+    return weights
+
+
+def _outcome(judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float) -> Outcome:
+    alerts = [(trial, score >= logit_of(threshold)) for trial, score in zip(judged, scores, strict=True)]
+    birds = [(int(hits @ trial.truth), int(hits.sum())) for trial, hits in alerts if trial.kind == "bird"]
+    others: dict[int, list[bool]] = {}
+    for trial, hits in alerts:
+        if trial.kind == "other":
+            others.setdefault(trial.dataset, []).append(bool(hits.any()))
+    return Outcome(
+        threshold,
+        recordings=len(birds),
+        named=sum(right for right, _ in birds),
+        wrong=sum(raised - right for right, raised in birds),
+        others=[(sum(alerting), len(alerting)) for alerting in others.values()],
+        incidents=sum(int(hits.sum()) for trial, hits in alerts if trial.kind == "background"),
+        background_hours=sum(trial.seconds for trial in judged if trial.kind == "background") / 3600,
+    )
