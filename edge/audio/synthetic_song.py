@@ -8,8 +8,8 @@ SPECIES = "Parus major"
 
 # The great tit's see-saw: (start_s, duration_s, level, frequencies in Hz that the note glides through).
 _MOTIF = (
-    (0.00, 0.09, 0.7, (6300.0, 5700.0, 5500.0, 5400.0)),
-    (0.15, 0.13, 1.0, (3900.0, 3650.0, 3600.0, 3550.0)),
+    (0.00, 0.08, 0.7, (5160.0, 5000.0, 4920.0, 4800.0)),
+    (0.13, 0.12, 1.0, (3250.0, 3360.0, 3350.0, 3430.0)),
 )
 _MOTIF_S = 0.37
 _MOTIFS_A_PHRASE = 6
