@@ -13,17 +13,18 @@ from edge.species.hmm.elements import STATES, Hmms
 from edge.species.hmm.features import OCTAVES_PER_UNIT
 
 _TICKS_PERCENT = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
+_COLOURS = 10  # in matplotlib's cycle
 _ELEMENTS_SHOWN = 12
 _PANEL = STATES + 3
 
 
 def draw_det(rates: Mapping[str, ErrorRate], title: str, path: Path) -> None:
     """Both axes are normal deviates, on which normally distributed scores give a straight line."""
-    figure = Figure(figsize=(6.4, 6), layout="constrained")
+    figure = Figure(figsize=(9.5, 6), layout="constrained")
     axes = figure.subplots()
-    for name, rate in rates.items():
+    for number, (name, rate) in enumerate(rates.items()):
         x, y = ndtri(np.clip([rate.false_accepts, rate.misses], 1e-5, 1 - 1e-5))
-        axes.plot(x, y, label=f"{name}: {rate.eer:.1%}")
+        axes.plot(x, y, "-" if number < _COLOURS else "--", label=f"{name}: {rate.eer:.1%}")
     ticks, labels = ndtri(_TICKS_PERCENT / 100), [f"{tick:g}" for tick in _TICKS_PERCENT]
     limits = (ticks[0], ticks[-1])
     axes.plot(limits, limits, ":", color="grey")
@@ -31,7 +32,7 @@ def draw_det(rates: Mapping[str, ErrorRate], title: str, path: Path) -> None:
     axes.set_yticks(ticks, labels)
     axes.set(xlim=limits, ylim=limits, xlabel="False accepts (%)", ylabel="Misses (%)", title=title)
     axes.grid(alpha=0.3)
-    axes.legend(title="Equal error rate", fontsize="small", loc="lower left")
+    figure.legend(title="Equal error rate", fontsize="small", loc="outside right upper")
     figure.savefig(path, dpi=110)
 
 

@@ -46,7 +46,7 @@ def evaluate(
     listener = SpeciesListener(bundle, second_opinion)
     guest = EveryWindow(BirdNet(second_opinion, species)) if second_opinion and every_window else None
     hmms = SpeciesModels.from_bundle(bundle).hmms
-    _draw_all_elements(hmms, out / "elements")
+    _draw_all_elements(hmms, {clip.label for clip in known}, out / "elements")
 
     def heard(mixes: Sequence[Mix]) -> list[Verdict]:
         return judge(listener, listener.thresholds, species, mixes)
@@ -100,9 +100,10 @@ def _rate(verdicts: Sequence[Verdict]) -> Rate:
     return Rate(counts.total(), hours, dict(counts.most_common(3)))
 
 
-def _draw_all_elements(hmms: HmmSet, folder: Path) -> None:
+def _draw_all_elements(hmms: HmmSet, labels: set[str], folder: Path) -> None:
     make_folder(folder)
-    for label, model in track(list(zip(hmms.labels, hmms.species, strict=True)), "Drawing elements"):
+    for label in track(sorted(labels), "Drawing elements"):
+        model = hmms.species[hmms.labels.index(label)]
         draw_elements(label, model.elements, folder / (re.sub(r"\W", "_", label) + ".png"))
 
 

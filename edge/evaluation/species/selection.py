@@ -28,6 +28,8 @@ def select_clips(
     def of(paths: Sequence[Path]) -> list[Clip]:
         return [clip for path in paths for clip in read[path] if clip.label not in skipped]
 
+    if not of(list(read)):
+        raise InputError("--skip leaves no clip to evaluate on")
     return of(datasets), of(backgrounds)
 
 

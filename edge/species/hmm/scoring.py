@@ -22,7 +22,7 @@ _USUAL_SNR_DB = 30.0
 _USUAL_SECONDS = 0.06
 
 
-def log_mean_exp(logliks: Floats) -> Floats:
+def _log_mean_exp(logliks: Floats) -> Floats:
     top = logliks.max(-1, keepdims=True)
     mean: Floats = top + np.log(np.exp(logliks - top).sum(-1, keepdims=True) / logliks.shape[-1])
     return mean
@@ -32,7 +32,7 @@ def allow_for_strangers(logliks: Floats, blend: Blend, cohort: Cohort = EVERYONE
     """Mix each species' likelihood of each note with the cohort's: it may be a neighbour's note."""
     if not blend.stranger:
         return logliks
-    stranger = log_mean_exp(logliks[..., cohort]) + np.float32(np.log(blend.stranger))
+    stranger = _log_mean_exp(logliks[..., cohort]) + np.float32(np.log(blend.stranger))
     return np.asarray(np.logaddexp(logliks, stranger) - np.float32(np.log1p(blend.stranger)))
 
 

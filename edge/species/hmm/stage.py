@@ -1,18 +1,17 @@
-"""The streaming stages: audio or tracks in, scored utterances out."""
+"""The streaming stage: tracks in, scored utterances out."""
 
 import math
 from collections.abc import Iterable
 
 import numpy as np
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ
 from edge.species.hmm.features import describe
 from edge.species.hmm.matcher import Matcher
 from edge.species.hmm.models import HmmSet
-from edge.species.hmm.scoring import allow_for_strangers, cohort_scores, log_mean_exp, note_weights
+from edge.species.hmm.scoring import allow_for_strangers, cohort_scores, note_weights
 from edge.species.hmm.utterances import Grouper, Utterance
 from edge.tracks.track import Floats, Track
-from edge.tracks.tracker import Tracker
 
 MEMORY_S = 30.0
 SCANTY = 4.0  # the weight of notes that is trusted by half
@@ -40,7 +39,7 @@ class Pool:
 
 
 class TrackScorer:
-    """Tracks in, utterances out."""
+    """Building one takes some milliseconds: reuse it from one recording to the next."""
 
     def __init__(self, hmms: HmmSet) -> None:
         self._hmms = hmms
@@ -71,25 +70,4 @@ class TrackScorer:
         pooled, trust = self._pool.add(end, level_db, weight, logliks)
         trusts = np.array([[1], [trust]])
         scores = cohort_scores(np.array([logliks, pooled]), hmms.scheme, hmms.species, trust=trusts)
-        ratios = by_note - log_mean_exp(by_note)
-        return Utterance(start, end, tracks, logliks, scores[0], pooled, trust, scores[1], ratios)
-
-
-class HmmStage:
-    """Audio in, utterances out."""
-
-    def __init__(self, hmms: HmmSet) -> None:
-        self._tracker = Tracker()
-        self._scorer = TrackScorer(hmms)
-
-    def push(self, samples: Samples) -> list[Utterance]:
-        return self._scorer.push(self._tracker.push(samples), self._tracker.reported)
-
-    def flush(self) -> list[Utterance]:
-        return self._scorer.push(self._tracker.flush()) + self._scorer.flush()
-
-
-def utterances_of(hmms: HmmSet, tracks: Iterable[Track]) -> list[Utterance]:
-    """One recording's utterances. For many recordings, reuse one TrackScorer."""
-    scorer = TrackScorer(hmms)
-    return scorer.push(tracks) + scorer.flush()
+        return Utterance(start, end, tracks, logliks, scores[0], pooled, trust, scores[1])

@@ -23,11 +23,6 @@ class Utterance:
     pooled_logliks: Floats  # with the utterances that came shortly before
     trust: float  # 0 to 1, by how much song the pool holds
     pooled: Floats  # the pool's scores
-    track_scores: Floats  # (tracks, species): log-likelihood ratio to the mean species
-
-    @property
-    def track_s(self) -> float:
-        return sum(track.duration_s for track in self.tracks)
 
     @property
     def band_hz(self) -> tuple[float, float]:

@@ -13,6 +13,8 @@ from edge.species.hmm.utterances import group_tracks
 from edge.tracks.track import Track
 from edge.tracks.tracker import tracks_of
 
+_CLIPS_WORTH_A_PROCESS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -32,5 +34,6 @@ def _recording(clip: Clip) -> Recording:
 
 def extract(clips: Sequence[Clip], jobs: int = 2) -> list[Recording]:
     """One recording for each clip, in order."""
+    jobs = min(jobs, 1 + len(clips) // _CLIPS_WORTH_A_PROCESS)
     recordings = Parallel(jobs, return_as="generator")(delayed(_recording)(clip) for clip in clips)
     return list(track(recordings, "Finding tracks", len(clips)))
