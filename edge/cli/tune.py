@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
+from edge.cli.options import config_option
+
 _PATH = click.Path(path_type=Path)
 
 
 @click.command("tune")
 @click.argument("recordings", nargs=-1, type=_PATH)
-@click.option("-c", "--config", "config_path", type=_PATH, help="The node's YAML file, to write to.")
+@config_option
 @click.option(
     "--wish",
     "wishes",
@@ -49,6 +51,8 @@ def command(
     out: Path,
 ) -> None:
     """Fit thresholds to your site, from its recordings or rangers' verdicts.
+
+    They are written into the YAML file, whose comments are kept.
 
     \b
     forest-edge tune recordings -c node.yaml --wish "one false chainsaw alert a week"

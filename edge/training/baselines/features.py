@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import librosa
+import librosa.effects
 import numpy as np
 import soxr
 from numpy.typing import NDArray

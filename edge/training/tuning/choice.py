@@ -44,12 +44,12 @@ def choose(target: Target, curve: Curve, force: bool = False) -> Choice:
     last = len(curve.thresholds) - 1 if force else curve.index(limit)
 
     # What may be real is no reason to raise a threshold, but it is a reason not to lower one.
-    lower = curve.thresholds < target.rule.threshold
+    lower = curve.thresholds < curve.baseline
     counts = np.where(lower, curve.alerts(), curve.alerts(unheard_below=suspicion_limit))
     # Lowering a threshold can merge incidents, so that there are fewer: count the most at or above it.
     counts = np.maximum.accumulate(counts[::-1])[::-1]
     may_lower = enough_audio and counts[last] <= allowed
-    first = curve.index(curve.lowest_known if may_lower else target.rule.threshold)
+    first = curve.index(curve.lowest_known if may_lower else curve.baseline)
     # If the wish is out of reach, go no higher than silences something.
     index = first + int(np.argmax(counts[first:] <= max(allowed, counts[last])))
     return Choice(
@@ -66,7 +66,7 @@ def upper_rate_per_hour(alerts: int, hours: float) -> float:
 
 
 def _highest(target: Target, curve: Curve, keep: float, rise: float) -> float:
-    """The highest threshold that keeps this share of each set of examples; never below today's.
+    """The highest threshold that keeps this share of each set of examples; never below the baseline.
 
     It is measured from the model's default, so that tuning again and again cannot creep upwards.
     """
@@ -77,4 +77,4 @@ def _highest(target: Target, curve: Curve, keep: float, rise: float) -> float:
         safe &= found >= keep * found[default]
     if MODEL_EXAMPLES not in curve.examples or curve.found(MODEL_EXAMPLES)[default] < _ENOUGH_EXAMPLES:
         safe &= curve.thresholds <= confidence_of(logit_of(target.default) + rise)
-    return float(curve.thresholds[safe].max(initial=target.rule.threshold))
+    return float(curve.thresholds[safe].max(initial=curve.baseline))

@@ -43,6 +43,8 @@ class Curve:
     """The confidences of real sounds, by where they come from."""
     lowest_known: float
     """Below this threshold, the counts cannot be trusted."""
+    baseline: float
+    """Where tuning starts: today's threshold, or lower if that has silenced a suspect found to be real."""
 
     def index(self, threshold: float) -> int:
         return int(np.searchsorted(self.thresholds, threshold))
@@ -77,6 +79,14 @@ def make_curve(
 
     site = [i.confidence for i in said_real] + [verdict.confidence for verdict in judged if verdict.real]
     examples = {SITE_EXAMPLES: np.array(site), MODEL_EXAMPLES: np.array(target.examples)}
+    baseline = min(
+        [current]
+        + [
+            max(t for t in thresholds if t <= i.confidence)
+            for i in said_real
+            if i.confidence >= target.default
+        ]
+    )
     if verdicts.items:  # they exist only for what was over the threshold in force
         lowest_known = current
     else:
@@ -87,7 +97,8 @@ def make_curve(
         np.array(known_false, np.int64),
         unheard,
         {source: confidences for source, confidences in examples.items() if len(confidences)},
-        lowest_known,
+        min(lowest_known, baseline),
+        baseline,
     )
 
 

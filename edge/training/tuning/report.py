@@ -53,8 +53,8 @@ def _remarks(target: Target, curve: Curve, choice: Choice) -> list[str]:
     if not choice.enough_audio:
         remarks.append(
             f"Too short to support this wish: that takes {duration(PROOF_INTERVALS / wish.per_hour)} of "
-            f"listening, and this is {duration(curve.hours)}. So the threshold is never lowered, and is "
-            "raised only to silence what was heard."
+            f"listening, and this is {duration(curve.hours)}. So the threshold moves only to "
+            "silence what was heard, or to keep what you said is real."
         )
     if curve.hours:
         most = upper_rate_per_hour(alerts, curve.hours) * wish.hours

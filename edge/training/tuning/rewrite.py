@@ -64,7 +64,7 @@ def _with_value(text: str, keys: Sequence[str], value: str) -> str:
     if isinstance(node, yaml.MappingNode) and node.flow_style:
         at = text.index("{", node.start_mark.index) + 1
         return spliced(at, at, _flow(keys, value)[1:-1] + ", " * bool(node.value))
-    if parent_key is None:
+    if parent_key is None or node is None:
         indent = node.value[0][0].start_mark.column if isinstance(node, yaml.MappingNode) else 0
         return spliced(len(text), len(text), "\n" * bool(text) + _block(keys, value, indent))
     start, end = node.start_mark.index, node.end_mark.index

@@ -7,7 +7,8 @@ from edge.alerts.incidents import confidence_of, logit_of
 from edge.alerts.rules import Rule
 from edge.bundle import Bundle
 from edge.config.detect import ALL_SPECIES
-from edge.config.file import Config
+from edge.config.document import Origin
+from edge.config.file import Config, validated
 from edge.config.plan import Names, Plan
 from edge.errors import InputError
 from edge.evidence import Listener
@@ -47,7 +48,7 @@ def targets_of(wishes: Sequence[Wish], config: Config, plan: Plan) -> list[Targe
     keys = {names.find(key, config, ("detect", key)): key for key in config.detect}
     targets: dict[str, Target] = {}
     for wish in wishes:
-        labels = [names.find(name, config, ()) for name in wish.names]
+        labels = [names.find(name, validated({}, Origin("--wish")), ()) for name in wish.names]
         for label in labels or [threat for threat in THREATS if threat in plan.sound_rules]:
             if label in targets:
                 raise InputError(f"two wishes are about {label}; keep one")
@@ -75,7 +76,7 @@ def _target(label: str, key: str, wish: Wish, plan: Plan) -> Target:
             label, key, wish, models.species, bundle.version, rule, default, _examples(bundle, label)
         )
     if label == ALL_SPECIES:
-        raise InputError('species are tuned by name, as in "one false Tawny Owl alert a week"')
+        raise InputError('species are tuned by name, as in "one false Little Owl alert a week"')
     raise InputError(f"this node does not listen for {label}; give it `enabled: true` under `detect` first")
 
 

@@ -87,6 +87,12 @@ def test_an_answer_decides_whether_a_suspect_counts():
     assert answering(True, 0.705) == 0.5
 
 
+def test_a_suspect_that_was_silenced_and_turns_out_real_is_heard_again():
+    raised = replace(RULE, threshold=chosen({100: 0.705}, hours=1).threshold)
+    answers = [Suspect("chainsaw", SITE, 100, 0.705, real=True)]
+    assert (raised.threshold, chosen({100: 0.705}, 1, answers=answers, rule=raised).threshold) == (0.71, 0.7)
+
+
 def test_known_false_alerts_cost_at_most_half_the_detections_unless_forced():
     hits = hourly(0.9905, 0.705)
     careful, forced = chosen(hits, 2, all_false=True), chosen(hits, 2, all_false=True, force=True)
