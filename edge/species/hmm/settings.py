@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from edge.errors import InputError
 
 
 class _Stored(BaseModel):
@@ -34,7 +36,7 @@ class Scheme(_Stored):
 
     best: int | None = Field(default=None, ge=1)
     """The cohort is this many best-fitting other species; None takes them all."""
-    gamma: float = Field(default=3.0, gt=0)
+    gamma: float = Field(default=3.0, gt=0, le=100)
     norm: Literal["none", "z", "t"] = "none"
     outlier_penalty: float = Field(default=0.0, ge=0)
     """K of equation 2."""
@@ -50,6 +52,21 @@ class Scheme(_Stored):
         if self.outlier_penalty:
             parts.append("outlier compensation")
         return ", ".join(parts)
+
+
+def parse_scheme(text: str) -> Scheme:
+    """From text such as `best=3,gamma=6,norm=t`. The outlier compensation is fitted, not chosen."""
+    pairs = (part.partition("=") for part in text.lower().split(","))
+    values = {name.strip(): value.strip() for name, _, value in pairs}
+    advice = (
+        f"scheme {text!r}: give any of best=N, gamma=G (up to 100) and norm=none|z|t, with commas between"
+    )
+    if not values.keys() <= {"best", "gamma", "norm"}:
+        raise InputError(advice)
+    try:
+        return Scheme.model_validate(values)
+    except ValidationError as error:
+        raise InputError(advice) from error
 
 
 # The order decides a tie on validation.
