@@ -29,6 +29,18 @@ if [[ ! -d $root ]]; then
     mv "$root.part" "$root"
 fi
 
+# qemu would show this machine's own /proc/cpuinfo, on which LiteRT crashes. It prefers the root's files.
+cpus=$root/sys/devices/system/cpu
+mkdir -p "$root/proc" "$cpus"
+echo 0-3 | tee "$cpus/possible" >"$cpus/present"
+printf 'processor\t: %d
+Features\t: fp asimd evtstrm crc32 cpuid
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x0
+CPU part\t: 0xd03
+CPU revision\t: 4\n\n' 0 1 2 3 >"$root/proc/cpuinfo"
+
 arm_python() {
     PYTHONHOME=$root/usr PYTHONPATH=$site qemu-aarch64-static -cpu cortex-a53 -L "$root" \
         "$root/usr/bin/python3" -P -s "$@"
@@ -38,7 +50,7 @@ arm_python() {
 rm -rf "$site"
 pip=("$root"/usr/share/python-wheels/pip-*.whl)
 PIP_CONFIG_FILE=/dev/null arm_python "${pip[0]}/pip" install --quiet --no-compile --target "$site" \
-    --no-index --find-links "$offline/wheels" --constraint "$offline/deploy/constraints.txt" forest-edge
+    --root-user-action ignore --no-index --find-links "$offline/wheels" --constraint "$offline/deploy/constraints.txt" forest-edge
 
 arm_python -c 'import platform; print(platform.machine(), platform.python_version(), *platform.libc_ver())'
 arm_python -m edge demo --format jsonl | tee "$work/alerts.jsonl"
