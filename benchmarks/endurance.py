@@ -44,9 +44,8 @@ def day(broker, data, hours):
     node = MeasuredNode(broker.folder / "day", "--input", *[hour] * hours, "--fast", mqtt=broker.mqtt)
     seen = watch(node)
     clips = sum("clip" in alert for alert in node.printed)
-    print(
-        f"{hours} hours, {len(node.printed)} alerts, {clips} clips; resident MB, threads, descriptors, MB written"
-    )
+    print(f"{hours} hours, {len(node.printed)} alerts, {clips} clips")
+    print("  resident MB, threads, descriptors, MB written")
     for share in (0.002, 0.05, 0.25, 0.5, 0.75, 0.99):
         print(f"  at {share:4.0%}", *seen[int(share * len(seen))])
 

@@ -15,16 +15,15 @@ import soundfile
 from benchmarks.daemon import scratch_broker
 from edge.audio.samples import RATE_HZ
 from edge.cli.main import main as forest_edge
-from edge.config.file import Config
-from edge.config.models import Models
-from edge.node import daemon, demo  # noqa: F401  (loaded before the fork)
+from edge.node import demo
 from tests.broker import Inbox, wait_for
 from tests.process import json_lines, write_config
 from tests.samples import noise
 from tests.uplink.lossy import LossyRelay
 
-OPEN = "topic readwrite #\n"
-DENYING = OPEN + "topic deny forest/ridge/alert/gunshot\n"
+# Patterns, as in deploy/: after a restart Mosquitto applies no `topic` line to an absent subscriber.
+OPEN = "pattern readwrite #\n"
+DENYING = OPEN + "pattern deny forest/ridge/alert/gunshot\n"
 
 
 def node(printed, *arguments):
@@ -88,8 +87,8 @@ def run(broker, faults, rng):
         {(alert["incident"], alert["seq"]) for alert in received}
     )
     print(
-        f"{faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements: {len(printed)} printed,"
-        f" {len(lost)} lost, {len(received) - len(copies)} resends, {altered + renamed} changed"
+        f"{faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements:"
+        f" {len(printed)} printed, {len(lost)} lost, {len(received) - len(copies)} resends, {altered + renamed} changed"
     )
     return bool(printed) and not (lost or altered or renamed)
 
@@ -100,8 +99,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     multiprocessing.set_start_method("forkserver")
-    multiprocessing.set_forkserver_preload(["benchmarks.faults"])
+    multiprocessing.set_forkserver_preload(["benchmarks.warmed", "benchmarks.daemon"])
     with scratch_broker() as scratch:
         sys.exit(not run(scratch, arguments.faults, random.Random(arguments.seed)))
-elif __name__ == "benchmarks.faults":
-    Models.load(Config()).warm()

@@ -60,8 +60,6 @@ class _Capture:
             self._process.wait(1)
         except subprocess.TimeoutExpired:
             log.warning("the capture process is stuck in the sound driver")
-        if self.ring:
-            self.ring.close()
         os.close(self.memory)
 
 

@@ -1,38 +1,32 @@
 """A preallocated ring of audio blocks in shared memory, with one writer and one reader."""
 
-import mmap
 import os
-import struct
 
 SLOTS = 32
 SAMPLE_BYTES = 4
 
-_BEGUN = struct.Struct("Q")
-_HEADER_BYTES = 64
+_HEADER_BYTES = 8
 
 
 class Ring:
-    """Block `n` lives in slot `n % SLOTS`. The writer never waits; a slow reader loses old blocks."""
+    """Block `n` lives in slot `n % SLOTS`. The writer never waits; a slow reader loses old blocks.
+
+    `descriptor` is a memfd that both processes hold. Its header is the block last begun.
+    """
 
     def __init__(self, descriptor: int, block_bytes: int) -> None:
-        size = _HEADER_BYTES + SLOTS * block_bytes
-        os.ftruncate(descriptor, size)
-        self._memory = mmap.mmap(descriptor, size)
-        self._block_bytes = block_bytes
+        os.posix_fallocate(descriptor, 0, _HEADER_BYTES + SLOTS * block_bytes)
+        self._descriptor, self._block_bytes = descriptor, block_bytes
 
     def write(self, index: int, block: bytes) -> None:
-        _BEGUN.pack_into(self._memory, 0, index)
-        self._memory[self._slot(index)] = block
+        os.pwrite(self._descriptor, index.to_bytes(_HEADER_BYTES), 0)
+        os.pwrite(self._descriptor, block, self._offset(index))
 
     def read(self, index: int) -> bytes | None:
         """A copy of a block that the writer has finished, or None if it has since been overwritten."""
-        block = self._memory[self._slot(index)]
-        # One slot of margin covers a writer that is part of the way into its next block.
-        return block if _BEGUN.unpack_from(self._memory)[0] - index < SLOTS - 1 else None
+        block = os.pread(self._descriptor, self._block_bytes, self._offset(index))
+        begun = int.from_bytes(os.pread(self._descriptor, _HEADER_BYTES, 0))
+        return block if begun - index < SLOTS else None
 
-    def close(self) -> None:
-        self._memory.close()
-
-    def _slot(self, index: int) -> slice:
-        start = _HEADER_BYTES + index % SLOTS * self._block_bytes
-        return slice(start, start + self._block_bytes)
+    def _offset(self, index: int) -> int:
+        return _HEADER_BYTES + index % SLOTS * self._block_bytes

@@ -39,13 +39,14 @@ class Models:
 
     def warm(self, running: Self | None = None) -> None:
         """Play some chirps to each new listener, so that its kernels are compiled before audio waits."""
-        seconds = np.arange(4 * RATE_HZ) / RATE_HZ
-        into_chirp = seconds % 0.4
-        chirps = np.sin(2 * np.pi * into_chirp * (3000 + 4000 * into_chirp)) * (into_chirp > 0.2)
-        samples = (0.1 * chirps + np.random.default_rng(0).normal(0, 0.001, len(chirps))).astype(np.float32)
+        seconds = np.arange(RATE_HZ // 2) / RATE_HZ
+        chirps = np.sin(2 * np.pi * seconds * (3000 + 4000 * seconds)) * (seconds > 0.3)
+        hiss = np.sin(1e9 * seconds**2)  # Aliased to noise; numpy.random would cost megabytes to load.
+        samples = (0.1 * chirps + 0.001 * hiss).astype(np.float32)
         for listener in (self.sounds, self.species):
             if not (running and listener in (running.sounds, running.species)):
-                listener.push(samples)
+                for _ in range(8):
+                    listener.push(samples)
                 listener.flush()
 
 

@@ -21,7 +21,7 @@ def scene() -> Samples:
     samples: Samples = (0.002 * breeze / breeze.std()).astype(np.float32)
     for start_s, level, sound in (
         (2, 0.1, synthetic_song.song()),
-        (18, 0.7, synthetic.gunshot(rng)),
+        (18, 0.7, synthetic.gunshot(np.random.default_rng(1))),
         (26, 0.3, synthetic.chainsaw(10, rng)),
     ):
         samples[start_s * RATE_HZ :][: len(sound)] += level * sound

@@ -12,11 +12,11 @@ from edge.audio.ring import SLOTS, Ring
 def test_a_reader_gets_the_block_it_asked_for_or_is_told_it_is_gone(written, behind):
     memory = os.memfd_create("test")
     writer, reader = Ring(memory, 8), Ring(memory, 8)
-    os.close(memory)
     for index in range(written):
         writer.write(index, index.to_bytes(8))
     wanted = max(0, written - 1 - behind)
-    assert reader.read(wanted) == (wanted.to_bytes(8) if written - wanted < SLOTS else None)
+    assert reader.read(wanted) == (wanted.to_bytes(8) if written - wanted <= SLOTS else None)
+    os.close(memory)
 
 
 @given(st.integers(-20, 120), st.integers(0, 120))
