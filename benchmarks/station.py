@@ -172,7 +172,7 @@ def first_paint(station):
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--seconds", default=30, show_default=True, help="Of steady traffic.")
+@click.option("--seconds", default=10, show_default=True, help="Of steady traffic.")
 def main(folder, seconds):
     file = folder / "station" / FILE_NAME
     if not file.exists():

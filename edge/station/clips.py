@@ -28,7 +28,7 @@ def store(db: Connection, node: str, clip: ClipAudio) -> bool:
     if requests.latest(db, node, "clip", clip.alert) is None:
         return False
     _decode(clip.opus)
-    db.execute("REPLACE INTO clips VALUES (?, ?, ?)", (node, clip.alert, clip.opus))
+    db.execute("INSERT OR IGNORE INTO clips VALUES (?, ?, ?)", (node, clip.alert, clip.opus))
     return True
 
 

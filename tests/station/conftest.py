@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import soundfile
@@ -54,11 +56,11 @@ def make_endpoint():
         endpoint.close()
 
 
-@pytest.fixture(scope="session")
-def one_shot(scene, tmp_path_factory):
-    """The scene's shot, then quiet forest for as long as a test may need its node."""
+@pytest.fixture
+def start_real_node(start_node, broker, scene, tmp_path):
+    """A node process that hears the scene's shot, then quiet forest for as long as a test may need it."""
     samples, rate_hz = soundfile.read(scene, dtype="int16")
     shot, quiet = samples[15 * rate_hz : 23 * rate_hz], samples[14 * rate_hz : 17 * rate_hz]
-    path = tmp_path_factory.mktemp("shot") / "shot.wav"
-    soundfile.write(path, np.concatenate([shot, *[quiet] * 100]), rate_hz)
-    return path
+    soundfile.write(tmp_path / "shot.wav", np.concatenate([shot, *[quiet] * 60]), rate_hz)
+    detect = {"gunshot": {"threshold": 0.5}}
+    return partial(start_node, "--input", tmp_path / "shot.wav", mqtt=broker.mqtt, detect=detect)

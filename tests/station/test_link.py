@@ -183,8 +183,8 @@ def test_alerts_and_clips_cross_the_documented_bridge(broker, room, tmp_path):
         site.stop(kill=True)
 
 
-def test_a_real_node_sends_again_what_no_station_received(broker, inbox, room, start_node, one_shot):
-    start_node("--input", one_shot, mqtt=broker.mqtt, node={"status_interval_s": 1})
+def test_a_real_node_sends_again_what_no_station_received(broker, inbox, room, start_real_node):
+    start_real_node(node={"status_interval_s": 1})
     alert = inbox.wait("/alert/gunshot")
     with room.linked(broker):
         wait_for(lambda: alert["id"] in stored_ids(room), what="the resent alert")

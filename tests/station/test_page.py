@@ -41,12 +41,12 @@ def fits_the_phone(page):
 
 
 def test_a_ranger_hears_a_real_nodes_alert_marks_it_false_and_raises_its_threshold(
-    page, broker, inbox, make_station, start_node, one_shot
+    page, broker, inbox, make_station, start_real_node
 ):
     station = make_station(broker).start()
     page.goto(station.url)
     expect(page.get_by_text("No node has reported yet")).to_be_visible()
-    start_node("--input", one_shot, mqtt=broker.mqtt, allow={"clips": True, "settings": True})
+    start_real_node(allow={"clips": True, "settings": True})
 
     page.locator("#unchecked .row", has_text="Gunshot").click()
     page.get_by_role("button", name="Get the sound").click()
@@ -58,7 +58,7 @@ def test_a_ranger_hears_a_real_nodes_alert_marks_it_false_and_raises_its_thresho
 
     page.get_by_role("button", name="False alarm").click()
     threshold = page.get_by_label("Gunshot threshold")
-    assert float(threshold.input_value()) < 99.99
+    expect(threshold).to_have_value("50")
     threshold.fill("99.99")
     page.get_by_role("button", name="Send").click()
     expect(page.get_by_text("Confirmed by ridge: Gunshot 99.99%")).to_be_visible()
