@@ -83,13 +83,10 @@ def run(broker, faults, rng):
     copies = collections.Counter(alert["id"] for alert in received)
     lost = printed.keys() - copies.keys()
     altered = sum(printed.get(alert["id"], alert) != alert for alert in received)
-    renamed = len({(alert["incident"], alert["seq"], alert["id"]) for alert in received}) - len(
-        {(alert["incident"], alert["seq"]) for alert in received}
-    )
-    print(
-        f"{faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements:"
-        f" {len(printed)} printed, {len(lost)} lost, {len(received) - len(copies)} resends, {altered + renamed} changed"
-    )
+    renamed = len(copies) - len({alert["seq"] for alert in received})
+    print(f"{faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements")
+    print(f"{len(printed)} printed, {len(lost)} lost, {len(received) - len(copies)} resends")
+    print(f"{altered} differed from what was printed, {renamed} changed their id")
     return bool(printed) and not (lost or altered or renamed)
 
 

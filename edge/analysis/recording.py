@@ -1,9 +1,10 @@
 """One recording through the pipeline, on its own."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from edge.alerts.incidents import Detection
 from edge.alerts.scores import Scores
@@ -12,6 +13,8 @@ from edge.config.plan import Plan
 from edge.errors import InputError
 from edge.messages.kinds import Kind
 from edge.pipeline import Pipeline
+
+SOUNDS, SPECIES = BOTH_LANES = (0, 1)
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,36 @@ class Result:
     file: str
     """As the user gave it."""
     trouble: str | None = None
-    readable: bool = False
     started: datetime | None = None
     duration_s: float = 0
     findings: list[Finding] = field(default_factory=list)
     scores: dict[str, float | None] = field(default_factory=dict)
     hmm_scores: dict[str, float | None] = field(default_factory=dict)
 
+    def joined(self, other: Self) -> Self:
+        """With what the other lane made of the same file."""
+        return replace(
+            self,
+            findings=_in_order(self.findings + other.findings),
+            scores=self.scores | other.scores,
+            hmm_scores=self.hmm_scores | other.hmm_scores,
+        )
 
-def analyse(file: str, plan: Plan, scoring: bool, on_progress: Callable[[float], None]) -> Result:
+
+def analyse(
+    file: str,
+    plan: Plan,
+    scoring: bool,
+    on_progress: Callable[[float], None],
+    which: Sequence[int] = BOTH_LANES,
+) -> Result:
     """`on_progress` gets the share of the file that each block was."""
-    models = plan.models
-    lanes = plan.lanes()
-    sounds, species = Scores(models.sounds.labels), Scores(models.species.labels)
-    if scoring:
-        lanes[0].on_evidence, lanes[1].on_evidence = sounds.push, species.push
-    pipeline, detections, duration_s = Pipeline(lanes), [], 0.0
+    models, lanes = plan.models, plan.lanes()
+    labels = {SOUNDS: models.sounds.labels, SPECIES: models.species.labels}
+    scores = {lane: Scores(labels[lane]) for lane in which if scoring}
+    for lane, collector in scores.items():
+        lanes[lane].on_evidence = collector.push
+    pipeline, detections, duration_s = Pipeline(lanes[lane] for lane in which), [], 0.0
     try:
         with Recording(Path(file)) as recording:
             started, expected_s = recording.started, max(recording.duration_s, 1e-3)
@@ -52,16 +69,18 @@ def analyse(file: str, plan: Plan, scoring: bool, on_progress: Callable[[float],
     except InputError as error:
         return Result(file, str(error))
     detections += pipeline.flush()
+    names = models.species.common_names
     return Result(
         file,
         recording.damage and f"{file}: {recording.damage}; {duration_s:.1f} s were analysed",
-        duration_s > 0,
         started,
         duration_s,
-        [
-            Finding(each, plan.kind_of(each.label), models.species.common_names.get(each.label))
-            for each in detections
-        ],
-        sounds.logits | species.logits if scoring else {},
-        species.hmm_scores if scoring else {},
+        _in_order([Finding(each, plan.kind_of(each.label), names.get(each.label)) for each in detections]),
+        {label: logit for collector in scores.values() for label, logit in collector.logits.items()},
+        scores[SPECIES].hmm_scores if SPECIES in scores else {},
     )
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    """By the time that each speaks of. The sort is stable, so a start stays before its end."""
+    return sorted(findings, key=lambda finding: (finding.detection.end, finding.detection.label))

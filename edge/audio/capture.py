@@ -1,7 +1,7 @@
 """The capture process: from PortAudio into the ring.
 
 It is a process because a stalled stream can only be killed, and because PortAudio lists devices only
-once. It imports no numpy, to stay small. It writes JSON lines: the format or an error, then a line
+once. It imports no numpy, to stay small. It reports in JSON lines: the format or an error, then a line
 for each block.
 """
 
@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from edge.audio.ring import SAMPLE_BYTES, Ring
@@ -57,36 +58,43 @@ def _open(wanted: str, block_s: float) -> tuple[Any, str]:
     raise LookupError(f"{device['name']} cannot be opened: {failure}")
 
 
-def _say(message: object) -> None:
-    os.write(1, f"{json.dumps(message)}\n".encode())
-
-
 def _die_with_parent() -> None:
     os.read(0, 1)
     os._exit(0)
 
 
-def _capture(ring_descriptor: int, block_s: float, wanted: str) -> None:
+def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float, wanted: str) -> None:
     stream, name = _open(wanted, block_s)
     rate_hz = round(stream.samplerate)
     frames = round(rate_hz * block_s)
     block_bytes = frames * stream.channels * SAMPLE_BYTES
     ring = Ring(ring_descriptor, block_bytes)
-    _say({"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
+    say({"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
     index = 0
     while True:
         block, overflowed = stream.read(frames)
         ring.write(index, block)
-        _say([index, overflowed, time.clock_gettime(time.CLOCK_BOOTTIME)])
+        say([index, overflowed, time.clock_gettime(time.CLOCK_BOOTTIME)])
         index += 1
 
 
-if __name__ == "__main__":
+def _main() -> None:
+    # Sound drivers print to standard output, so the reports move out of their way.
+    reports = os.dup(1)
+    os.dup2(2, 1)
+
+    def say(message: object) -> None:
+        os.write(reports, f"{json.dumps(message)}\n".encode())
+
     for ignored in (signal.SIGINT, signal.SIGHUP):
         signal.signal(ignored, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
-        _capture(int(sys.argv[1]), float(sys.argv[2]), sys.argv[3])
+        _capture(say, int(sys.argv[1]), float(sys.argv[2]), sys.argv[3])
     except Exception as error:
-        _say({"error": f"{error}{'; install libportaudio2' * ('library not found' in str(error))}"})
+        say({"error": f"{error}{'; install libportaudio2' * ('library not found' in str(error))}"})
     os._exit(1)  # A normal exit would close the stream, which can hang.
+
+
+if __name__ == "__main__":
+    _main()

@@ -107,8 +107,7 @@ class Microphone:
 
     def _take(self, capture: _Capture, line: bytes) -> None:
         capture.deadline = time.monotonic() + _STALL_S
-        # Sound drivers may print to standard output too.
-        match json.loads(line) if line.startswith((b"[", b"{")) else None:
+        match json.loads(line):
             case [index, overflowed, at]:
                 self._blocks.append((index, overflowed, at))
             case {"error": error}:

@@ -53,7 +53,7 @@ def command(
             for result in analyse_all(files, plan, scores, jobs or len(os.sched_getaffinity(0)), bar.advance):
                 if result.trouble:
                     bar.print(one_line(result.trouble), err=True)
-                if result.readable:
+                if result.duration_s:
                     yield result
                 else:
                     unreadable.append(result.file)

@@ -1,8 +1,6 @@
 """The `forest-edge` command. A subcommand's module loads only when it is named."""
 
 import importlib
-import os
-import sys
 from typing import Any
 
 import click
@@ -66,10 +64,9 @@ _COMMANDS = ["demo", "init", "doctor", "run", "alerts", "analyze", "station", "t
 def main(ctx: click.Context) -> None:
     """Chainsaw, gunshot and bird alerts from forest microphones."""
     if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench"):
-        # The matrices of a listener are small: BLAS threads would only spin and drain the battery.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # Where scipy is installed, numba loads 30 MB of it for routines that no kernel here uses.
-        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+        from edge.cli.runtime import prepare_to_listen
+
+        prepare_to_listen(ctx)
 
 
 @main.group(cls=_LazyGroup, modules={name: f"train_{name}" for name in ["sounds", "species", "baseline"]})

@@ -39,7 +39,7 @@ class Clips:
         audio = _encoded(samples * (0.25 / max(float(np.abs(samples).max()), 1e-9)), "FLAC", "PCM_16")
         path = self._folders[threat] / f"{alert_id}.flac"
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             short = RESERVE_BYTES + len(audio) - shutil.disk_usage(path.parent).free
             if self._free(max(short, self._bytes + len(audio) - self.quota_mb * 1e6), threats_too=threat):
                 path.write_bytes(audio)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from edge.audio.source import boot_s
 
+_LIBC = ctypes.CDLL(None)
 _TIME_ERROR = 5
 
 
 def kernel_is_synced() -> bool:
     """Whether NTP or GPS disciplines the system clock (adjtimex(2), read only)."""
-    result: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512))
+    result: int = _LIBC.adjtimex(ctypes.create_string_buffer(512))
     return 0 <= result < _TIME_ERROR
 
 

@@ -6,7 +6,7 @@ import random
 class Backoff:
     """Doubles up to a ceiling, with jitter so that a fleet does not come back all at once."""
 
-    def __init__(self, first_s: float = 1, longest_s: float = 120) -> None:
+    def __init__(self, first_s: float = 1, longest_s: float = 60) -> None:
         self._first_s, self._longest_s = first_s, longest_s
         self._wait_s = first_s
 

@@ -63,3 +63,11 @@ def test_raven_and_audacity_times_run_on_from_file_to_file(result):
 def test_the_table_has_a_line_for_each_incident(result):
     _, *lines = formats.INCIDENT_WRITERS["table"]([result])
     assert [line.split()[3] for line in lines] == ["species", "gunshot", "chainsaw"]
+
+
+def test_one_file_over_two_processes_gives_the_same_result(scene):
+    for options in ([], ["--scores"]):
+        one, two = (
+            cli("analyze", scene, "--format", "jsonl", "-j", jobs, *options).stdout for jobs in (1, 2)
+        )
+        assert one == two != ""

@@ -1,0 +1,20 @@
+"""What must be settled before numpy and numba load, in the commands that listen."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+
+def prepare_to_listen(ctx: click.Context) -> None:
+    # A listener's matrices are small: BLAS threads would only spin and drain the battery.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Where scipy is installed, numba loads 30 MB of it for routines that no kernel here uses.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    # numba raises if it can cache nowhere, as on a card that has turned read-only.
+    chosen = os.environ.get("NUMBA_CACHE_DIR", "")
+    homes = [chosen, os.path.dirname(chosen), Path(__file__).parent, os.environ.get("HOME")]  # noqa: PTH120
+    if not any(home and os.access(home, os.W_OK) for home in homes):
+        os.environ["NUMBA_CACHE_DIR"] = ctx.with_resource(tempfile.TemporaryDirectory(dir="/dev/shm"))
