@@ -49,9 +49,7 @@ def main():
             for jobs in sorted({1, cores}):
                 ours_s, _ = timed("edge", "analyze", "--jobs", jobs, *files)
                 peer_s, _ = timed("benchmarks.birdnet", "--jobs", jobs, *files)
-                print(
-                    f"{case}, {jobs} jobs: {ours_s:.1f} s, BirdNET {peer_s:.1f} s: {peer_s / ours_s:.1f} times"
-                )
+                print(f"{case}, {jobs} jobs: {ours_s:.1f} s; BirdNET {peer_s:.1f} s, {peer_s / ours_s:.1f}×")
         for samples, times in ((half_hour[: 60 * inputs.RATE_HZ], 1), (half_hour, 2 * arguments.hours)):
             _, peak_mb = timed(
                 "edge", "analyze", "-j", 1, write_repeated(folder / "long.wav", samples, times)

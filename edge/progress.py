@@ -54,8 +54,7 @@ class Bar:
     def print(self, line: str, err: bool = False) -> None:
         if err or sys.stdout.isatty():
             self._hide()
-        # A file's name need not be valid UTF-8.
-        print(line.encode(errors="replace").decode(), file=sys.stderr if err else sys.stdout)
+        print(line, file=sys.stderr if err else sys.stdout)
 
     def _hide(self) -> None:
         if self._progress and self._progress.live.is_started:

@@ -1,6 +1,8 @@
 """The `forest-edge` command. A subcommand's module loads only when it is named."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -63,6 +65,8 @@ _COMMANDS = ["demo", "init", "doctor", "run", "alerts", "analyze", "station", "t
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Chainsaw, gunshot and bird alerts from forest microphones."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # No name of a file or bird may stop the printing.
     if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench"):
         from edge.cli.runtime import prepare_to_listen
 

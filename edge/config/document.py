@@ -66,8 +66,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, name: str) -> InputError:
     mark = error.context_mark if unfinished and error.context_mark else error.problem_mark
     if "\\t" in problem:
         advice = "indent with spaces, not tabs"
+    elif "`" in problem:
+        advice = "remove the ``` lines that were copied with it"
     else:
-        advice = 'check the indentation, the space after ":", and that text with symbols is in quotes'
+        advice = 'check the indentation, the plain space after ":", and that text with symbols is in quotes'
     return InputError(f"{name} line {mark.line + 1 if mark else 1}: {problem}; {advice}")
 
 
@@ -87,7 +89,7 @@ def _plain(node: yaml.Node, place: Place, origin: Origin) -> Any:
         return node.value
     if node.value.startswith(("“", "”", "„", "‘", "’")):
         raise origin.error(place, 'these are curly quotes; use straight ones (")')
-    return node.value.strip()
+    return node.value.replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _mapping(node: yaml.MappingNode, place: Place, origin: Origin) -> dict[str, Any]:

@@ -32,6 +32,8 @@ class Setup:
             running.config.node.state_dir,
         ):
             raise config.origin.error(("node",), "a new node.id or node.state_dir needs a restart")
+        if running and running.config.origin.lines and not config.origin.lines:
+            raise config.origin.error((), "the file is empty, as after a failed save")
         if config.mqtt:
             new_client(config.mqtt, "")  # Reads the certificates and the password file.
         old_models = running.plan.models if running else None
