@@ -35,6 +35,9 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
     metavar="NAME SOUTH NORTH WEST EAST",
     help="Where the species live, in degrees. Nodes elsewhere do not report them.",
 )
+@click.option(
+    "--scheme", help="HMM scoring, such as best=3,gamma=6,norm=t.  [default: the best on validation]"
+)
 @click.option("--name", help="The bundle's name.  [default: its folder's]")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--jobs", type=click.IntRange(1, 256), help="Cores to use.  [default: all, up to 8]")
@@ -50,6 +53,7 @@ def command(
     hmm_only: bool,
     steps: int | None,
     region: tuple[str, float, float, float, float] | None,
+    scheme: str | None,
     name: str | None,
     seed: int,
     jobs: int | None,
@@ -62,6 +66,7 @@ def command(
     Audacity labels.
     """
     from edge.bundle import CARD, Region, load_bundle, shipped
+    from edge.species.hmm.settings import parse_scheme
     from edge.training.output import claim_folder
     from edge.training.species.add import add
     from edge.training.species.corpus import gather
@@ -70,12 +75,11 @@ def command(
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
     start = load_bundle(base or shipped("species"), "species") if extend or base else None
-    if start and (hmm_only or steps):
-        raise InputError(
-            "--steps and --hmm-only apply only to training afresh; leave them out to add species"
-        )
+    if start and (hmm_only or steps or scheme):
+        raise InputError("--steps, --hmm-only and --scheme apply only to training afresh; leave them out")
     if region and not (region[1] < region[2] and abs(region[3] - region[4]) > 0):
         raise InputError("--region encloses nothing; give NAME SOUTH NORTH WEST EAST, as in: Alps 44 48 5 16")
+    scoring = parse_scheme(scheme) if scheme else None
     corpus = gather(dataset, others, background, ignore)
     claim_folder(out, force)
     job = Job(
@@ -94,7 +98,7 @@ def command(
         )
         hmm_only = True
     steps = 0 if hmm_only else steps or min(max(200 * len(corpus.species), 600), 9000)
-    bundle = add(job, start) if start else train(job, steps)
+    bundle = add(job, start) if start else train(job, steps, scoring)
     click.echo(f"{out} now holds {len(bundle.manifest.labels)} species; {out / CARD} describes them.")
     if start and (kept := bundle.manifest.region) and not region:
         click.echo(f"Its region is still {kept.name}; for nodes elsewhere, give --region.")

@@ -57,7 +57,7 @@ class BirdNet:
             listed = {name for name, _ in _read_labels(settings.species_list)}
             if not listed & rows.keys():
                 raise InputError(
-                    f"{settings.species_list} names no bird of {settings.labels.name}; copy its lines from there"
+                    f"{settings.species_list} names no bird of {settings.labels.name}; copy lines from it"
                 )
             rows = {name: row for name, row in rows.items() if name in listed or name in always}
         self._rows = np.array(list(rows.values()), np.intp)

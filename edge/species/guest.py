@@ -12,9 +12,10 @@ from edge.species.settings import SecondOpinion
 from edge.species.tape import Tape
 
 # For a species that both know: log-odds = guest × its logit + own × our best since its last turn + bias.
-_GUEST_WEIGHT = 1.0
-_OWN_WEIGHT = 0.3
-_BIAS = 1.0
+# Fitted for BirdNET 2.4 on held-out recordings and mixes of them.
+_GUEST_WEIGHT = 0.7
+_OWN_WEIGHT = 0.35
+_BIAS = 2.2
 _OWN_LIMITS = (-9.0, 3.0)
 # What a species that the guest has just confirmed is worth in the choice of its next window.
 _CONFIRMED_WORTH = 0.2

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.tracks.track import Track
+from edge.tracks.track import Floats, Track
 
 CELL = 24_576
 """Samples in the step by which species work advances: two of the tracker's, and half a window."""
@@ -13,11 +14,12 @@ CELL = 24_576
 _TRACK_CEILING_DB = 30.0
 _BLOCK = 32
 _FRAME = 512
-_BURST_DB = (7.0, 25.0)
+_LEAST_RISE = 10 ** (7 / 10)
+_MOST_RISE = 10 ** (25 / 10)
 _BURST_WEIGHT = 0.5
 # Bins of 375 Hz, gathered into bands of about an octave.
 _BINS = np.arange(1, 21)
-_BAND_OF_BIN = (np.searchsorted([3, 6, 11], _BINS, "right")[:, None] == np.arange(4)).astype(np.float32)
+_BAND_EDGES = (0, 2, 5, 10, 20)
 _TIME = np.arange(_BLOCK)[:, None] + 0.5
 _BASIS = (np.cos(np.pi * _TIME * _BINS / _BLOCK) * np.sin(np.pi * _TIME / _BLOCK) ** 2).astype(np.float32)
 
@@ -30,31 +32,57 @@ class Cell:
     moment: float = 0.0
     """Salience times sample index, summed: over `salience`, the centre of the sound."""
     onset: int | None = None
-    band_hz: tuple[float, float] | None = None
-    _best_track: float = 0.0
+    best_track: Track | None = None
+    _best_salience: float = 0.0
 
     def add_track(self, track: Track) -> None:
-        salience = track.duration_s * min(max(track.strength_db, 0), _TRACK_CEILING_DB)
+        snr_db = track.snr_db.tolist()  # a few dozen numbers, which Python adds up sooner than NumPy
+        salience = track.duration_s * min(max(sum(snr_db) / len(snr_db), 0), _TRACK_CEILING_DB)
         self._add(salience, (track.start + track.end) / 2, track.start)
-        if salience > self._best_track:
-            self._best_track, self.band_hz = salience, track.band_hz
+        if salience > self._best_salience:
+            self._best_salience, self.best_track = salience, track
 
     def add_bursts(self, samples: Samples, start: int) -> None:
         """Crows, jays, ducks and drumming leave few tracks, but they do lift a whole octave."""
-        frames = len(samples) // _FRAME
-        if not frames:
-            return
-        bins = samples[: frames * _FRAME].reshape(-1, _BLOCK) @ _BASIS
-        power = (np.square(bins, out=bins) @ _BAND_OF_BIN).reshape(frames, _FRAME // _BLOCK, -1).sum(axis=1)
-        floor = np.sort(power, axis=0)[frames // 6] + (1e-5 * power.max() + 1e-30)
-        rise_db = 10 * np.log10((power / floor).max(axis=1) + 1e-9)
-        heights = np.clip(rise_db, *_BURST_DB) - _BURST_DB[0]
-        if total := float(heights.sum()):
-            centre = start + _FRAME * (float(heights @ np.arange(frames)) / total + 0.5)
-            first = start + _FRAME * int(np.argmax(heights >= heights.max() / 2))
-            self._add(_BURST_WEIGHT * total * _FRAME / RATE_HZ, centre, first)
+        bins = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _BLOCK) @ _BASIS
+        total_db, centre, first = _bursts(bins)
+        if total_db:
+            salience = _BURST_WEIGHT * total_db * _FRAME / RATE_HZ
+            self._add(salience, start + _FRAME * centre, start + _FRAME * first)
 
     def _add(self, salience: float, centre: float, onset: int) -> None:
         self.salience += salience
         self.moment += salience * centre
         self.onset = onset if self.onset is None else min(self.onset, onset)
+
+
+@numba.njit(cache=True)
+def _bursts(bins: Floats) -> tuple[float, float, int]:
+    """From spectra [blocks, bins]: the frames' summed rise in dB, its centre, and its first strong frame."""
+    blocks = _FRAME // _BLOCK
+    frames = len(bins) // blocks
+    power = np.zeros((len(_BAND_EDGES) - 1, frames))
+    squares = np.empty(bins.shape[1], np.float32)
+    peak = 0.0
+    for frame in range(frames):
+        squares[:] = 0
+        for block in range(frame * blocks, (frame + 1) * blocks):
+            for i in range(len(squares)):
+                squares[i] += bins[block, i] * bins[block, i]
+        for band in range(len(power)):
+            for i in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
+                power[band, frame] += squares[i]
+            peak = max(peak, power[band, frame])
+    if peak == 0:
+        return 0.0, 0.0, 0
+    rises = np.full(frames, _LEAST_RISE)
+    for band in range(len(power)):
+        floor = np.sort(power[band])[frames // 6] + 1e-5 * peak
+        for frame in range(frames):
+            rises[frame] = max(rises[frame], min(power[band, frame] / floor, _MOST_RISE))
+    heights = 10 * np.log10(rises / _LEAST_RISE)
+    total = heights.sum()
+    if total == 0:
+        return 0.0, 0.0, 0
+    centre = (heights * np.arange(frames)).sum() / total + 0.5
+    return total, centre, int(np.argmax(heights >= heights.max() / 2))

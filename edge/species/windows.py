@@ -76,6 +76,6 @@ class WindowChooser:
         start = max(min(centre - WINDOW // 2, self._heard - WINDOW), (self._first_cell - 2) * CELL, 0)
         end = min(start + WINDOW, self._heard)
         louder, softer = (first, second) if first.salience > second.salience else (second, first)
-        return Window(
-            start, end, min(max(first.onset, start), end), salience, louder.band_hz or softer.band_hz
-        )
+        track = louder.best_track or softer.best_track
+        onset = min(max(first.onset, start), end)
+        return Window(start, end, onset, salience, track.band_hz if track else None)

@@ -24,7 +24,7 @@ from edge.training.species.train import EXAMPLES_FILE, Job
 
 _WINDOWS = 300
 _BANKED = 60
-_RIDGE = 30.0
+_RIDGE = 100.0
 _ROUNDS = 20
 
 

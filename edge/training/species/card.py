@@ -16,7 +16,7 @@ def new_card(
     models = "element HMMs and an int8 CNN, fused" if has_cnn else "element HMMs alone"
     limits = [
         "An alert says that a species was probably heard. It is no record until someone has listened.",
-        "A species is known only by the songs and calls in its recordings. Those marked thin are missed more often.",
+        "A species is known only by the sounds in its recordings. Those marked thin are missed more often.",
         "A bird that is not in the list can be taken for one that is, above all a close relative or a mimic.",
         "A faint bird behind a louder one is usually missed.",
     ]

@@ -10,6 +10,7 @@ from edge.datasets.credits import credits_of
 from edge.progress import track
 from edge.species.cnn import Cnn
 from edge.species.hmm.models import HmmSet
+from edge.species.hmm.settings import Scheme
 from edge.species.models import SpeciesModels
 from edge.training.hmm.clustering import FEWEST_NOTES
 from edge.training.hmm.train import fit_hmms, train_hmms
@@ -40,17 +41,19 @@ class Job:
     jobs: int = 1
 
 
-def train(job: Job, steps: int) -> Bundle:
+def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
     """`steps` of CNN training; with none, the bundle holds HMMs alone and TensorFlow is not needed.
 
     Recordings are too few to spare any for good. So models trained without the validation sources
     give the calibration, and the models that ship learn from everything.
     """
     corpus = job.corpus
+    if not corpus.negatives:
+        log.warning("with no --others or --background, unknown birds will often be taken for these species")
     found = study(corpus.clips, spectra=steps > 0, jobs=job.jobs)
     counts = take_census(corpus.birds, found.seconds)
     birds, impostors = ([found.recordings[c] for c in clips] for clips in (corpus.birds, corpus.negatives))
-    hmms = train_hmms(birds, impostors, job.jobs)
+    hmms = train_hmms(birds, impostors, job.jobs, scheme)
     fit, validation = corpus.split(VALIDATION_SHARE, job.seed)
     early_cnn, cnn, bank = _train_cnn(corpus, fit, found, steps, job.seed) if steps else (None, None, None)
     trials = track(trials_of(validation, with_surroundings, job.seed), "Calibrating")
