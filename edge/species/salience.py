@@ -36,8 +36,7 @@ class Cell:
     _best_salience: float = 0.0
 
     def add_track(self, track: Track) -> None:
-        snr_db = track.snr_db.tolist()  # a few dozen numbers, which Python adds up sooner than NumPy
-        salience = track.duration_s * min(max(sum(snr_db) / len(snr_db), 0), _TRACK_CEILING_DB)
+        salience = track.duration_s * min(max(track.strength_db, 0), _TRACK_CEILING_DB)
         self._add(salience, (track.start + track.end) / 2, track.start)
         if salience > self._best_salience:
             self._best_salience, self.best_track = salience, track

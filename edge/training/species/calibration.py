@@ -1,11 +1,11 @@
-"""Fitting the fusion and the default threshold on held-out audio."""
+"""Fitting the fusion and the default thresholds on held-out audio."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.alerts.incidents import logit_of
+from edge.alerts.incidents import confidence_of, logit_of
 from edge.audio.samples import RATE_HZ
 from edge.species.cnn import Cnn
 from edge.species.cues import CNN_CUES, HMM_CUES, Context
@@ -15,16 +15,17 @@ from edge.species.models import Fusion
 from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 
-# As fitted on 48 European species. Weights are drawn towards these, and stay here with no validation.
+# Near those fitted on 48 European species. Weights are drawn towards these, and stay here with no validation.
 _USUAL_WEIGHTS = {HMM_CUES: (-7.0, 3.0, 1.0, 0.4, 3.5), CNN_CUES: (0.0, 2.0, 0.3, 0.6, 0.4)}
 _RIDGE = 2.0
 _ROUNDS = 25
 _SHARPNESS = 5.0
 
 _THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
-_LEAST_PRECISION = 0.9
+_LEAST_PRECISION = 0.88
 _MOST_OTHERS_ALERTING = 0.1
 _MOST_INCIDENTS_AN_HOUR = 2.0
+_MARGIN = 0.7  # log-odds
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,13 @@ class Outcome:
             parts.append(
                 f"{self.background_hours * 60:.0f} min of background raise {self.incidents} incidents"
             )
-        return f"On held-out sources, at confidence {self.threshold:g}: {'; '.join(parts)}."
+        return f"On held-out sources, at thresholds from {self.threshold:g}: {'; '.join(parts)}."
 
 
 @dataclass(frozen=True)
 class Calibration:
     fusion: Fusion
+    thresholds: dict[str, float]
     outcome: Outcome
     examples: dict[str, Doubles]
     """For each species, its best log-odds in each of its held-out recordings."""
@@ -89,7 +91,9 @@ def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial]) -> Calibra
     judged = judge(hmms, cnn, trials, names)
     weights = fit_weights(judged, np.array(_USUAL_WEIGHTS[names]))
     scores = [(trial.cues @ weights).max(axis=0, initial=-np.inf) for trial in judged]
-    outcomes = [_outcome(judged, scores, threshold) for threshold in _THRESHOLDS]
+    floors = _over_background(judged, scores, len(hmms.labels))
+    outcomes = [_outcome(judged, scores, threshold, floors) for threshold in _THRESHOLDS]
+    outcome = next((outcome for outcome in outcomes if outcome.acceptable), outcomes[-1])
     birds = [(trial, score) for trial, score in zip(judged, scores, strict=True) if trial.kind == "bird"]
     examples = {
         label: np.array([score[i] for trial, score in birds if trial.truth[i]], np.float32)
@@ -97,7 +101,8 @@ def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial]) -> Calibra
     }
     return Calibration(
         Fusion(dict(zip(names, weights.round(4).tolist(), strict=True))),
-        next((outcome for outcome in outcomes if outcome.acceptable), outcomes[-1]),
+        {label: max(outcome.threshold, floor) for label, floor in zip(hmms.labels, floors, strict=True)},
+        outcome,
         {label: logits for label, logits in examples.items() if len(logits)},
     )
 
@@ -135,8 +140,23 @@ def fit_weights(judged: Sequence[Judged], usual: Doubles) -> Doubles:
     return weights
 
 
-def _outcome(judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float) -> Outcome:
-    alerts = [(trial, score >= logit_of(threshold)) for trial, score in zip(judged, scores, strict=True)]
+def _over_background(judged: Sequence[Judged], scores: Sequence[Doubles], species: int) -> list[float]:
+    """For each species, a confidence that the background stays under.
+
+    False alerts gather on a few species, such as an owl that a gibbon resembles. They alone should pay.
+    """
+    worst = np.full(species, -np.inf)
+    for trial, score in zip(judged, scores, strict=True):
+        if trial.kind == "background":
+            worst = np.maximum(worst, score)
+    return [min(round(confidence_of(logit + _MARGIN), 2), _THRESHOLDS[-1]) for logit in worst]
+
+
+def _outcome(
+    judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float, floors: list[float]
+) -> Outcome:
+    limits = np.array([logit_of(max(threshold, floor)) for floor in floors])
+    alerts = [(trial, score >= limits) for trial, score in zip(judged, scores, strict=True)]
     birds = [(int(hits @ trial.truth), int(hits.sum())) for trial, hits in alerts if trial.kind == "bird"]
     others: dict[int, list[bool]] = {}
     for trial, hits in alerts:

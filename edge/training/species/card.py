@@ -30,7 +30,7 @@ def new_card(
         f"# Species bundle: {manifest.name}",
         f"{len(counts)} species, named by {models}. {_region(manifest)}",
         "## Calibration",
-        f"{outcome} These come from models trained without those sources, and also chose the threshold. "
+        f"{outcome} These come from models trained without those sources, and also chose the thresholds. "
         "The models in the bundle then learnt from all the data.",
         "## Limits",
         _bullets(limits),
@@ -73,10 +73,11 @@ def _table(manifest: Manifest, counts: Sequence[Count]) -> str:
             c.sources,
             round(c.seconds),
             "thin" * c.thin,
+            manifest.thresholds[c.species],
         )
         for c in counts
     ]
-    head = [("Species", "Common name", "Clips", "Sources", "Seconds", "Data"), ("---",) * 6]
+    head = [("Species", "Common name", "Clips", "Sources", "Seconds", "Data", "Threshold"), ("---",) * 7]
     return "\n".join(
         f"| {' | '.join(str(cell).replace('|', '/') for cell in row)} |" for row in [*head, *rows]
     )

@@ -4,10 +4,12 @@ import pytest
 from edge.audio.samples import RATE_HZ
 from edge.species.features import INPUT_SHAPE, MEL, mel_power
 from edge.training.species.add import fit_row
-from edge.training.species.calibration import Judged, Outcome, fit_weights
+from edge.training.species.calibration import Judged, Outcome, calibrate, fit_weights
 from edge.training.species.mixer import TRANSPOSED, Mixer
 from edge.training.species.spectra import locate
-from tests.tracks.signals import chirp, scene
+from edge.training.species.trials import Trial
+from tests.species.hmm.birds import MOTIFS, toy_hmms
+from tests.tracks.signals import chirp, scene, song
 
 
 def spectra(label, notes):
@@ -71,3 +73,10 @@ def test_mixed_windows_are_finite_and_carry_every_class_and_pairs_of_birds():
     assert targets.sum(axis=1) == pytest.approx(1)
     assert targets.any(axis=0).all()
     assert (targets[:, 0] * targets[:, 1]).any()
+
+
+def test_only_a_species_that_the_background_imitates_gets_a_higher_threshold():
+    background = Trial("background", (), song(MOTIFS["Dove"], seed=7))
+    birds = [Trial("bird", (label,), song(motif, seed=s)) for label, motif in MOTIFS.items() for s in (8, 9)]
+    thresholds = calibrate(toy_hmms(), None, [*birds, background]).thresholds
+    assert thresholds["Dove"] > thresholds["Riser"] == thresholds["Faller"]
