@@ -42,8 +42,9 @@ class Track:
 
     @property
     def strength_db(self) -> float:
-        return float(self.snr_db.mean())
+        return float(sum(self.snr_db.tolist())) / len(self.frames)  # on so few, quicker than numpy
 
     @property
     def band_hz(self) -> tuple[float, float]:
-        return float(self.frequency_hz.min()), float(self.frequency_hz.max())
+        frequencies = self.frequency_hz.tolist()
+        return min(frequencies), max(frequencies)

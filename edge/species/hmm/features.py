@@ -30,6 +30,7 @@ _PEER_S = 0.3
 # Fainter tracks are echoes and other birds. These two also bound the cost of an utterance.
 _FAINTEST_DB = 25.0
 _MOST_NOTES = 16
+_CLEAR_SNR_DB = 20.0
 
 _LEVEL_DB, _SNR_DB, _SECONDS, _OCTAVES, _TIME_S = range(5)
 
@@ -55,15 +56,18 @@ def join_notes(parts: Sequence[Notes]) -> Notes:
     return Notes(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def describe(tracks: Sequence[Track]) -> tuple[list[int], Notes]:
-    """Which of an utterance's tracks are loud enough to be scored, and their notes."""
+def describe(tracks: Sequence[Track], most_unclear: int = _MOST_NOTES) -> tuple[list[int], Notes]:
+    """Which of an utterance's tracks are loud enough to be scored, and their notes.
+
+    A track near the noise floor is taken only if it is among the strongest `most_unclear`.
+    """
     spans = np.array([(t.start, t.end, len(t.frames)) for t in tracks], np.int64)
     points = np.concatenate([track.frames for track in tracks])
     summary = np.zeros((5, len(tracks)), np.float32)
     chosen = np.empty(_MOST_NOTES, np.int64)
     frames = np.zeros((_MOST_NOTES, FRAMES, DIMENSIONS), np.float32)
     traits = np.empty((_MOST_NOTES, TRAITS), np.float32)
-    count = _describe(points, spans, summary, chosen, frames, traits)
+    count = _describe(points, spans, most_unclear, summary, chosen, frames, traits)
     level_db, snr_db, seconds = summary[:_OCTAVES].take(chosen[:count], axis=1)
     return chosen[:count].tolist(), Notes(frames[:count], traits[:count], level_db, snr_db, seconds)
 
@@ -72,6 +76,7 @@ def describe(tracks: Sequence[Track]) -> tuple[list[int], Notes]:
 def _describe(
     points: Floats,
     spans: NDArray[np.int64],
+    most_unclear: int,
     summary: Floats,
     chosen: NDArray[np.int64],
     frames: Floats,
@@ -100,7 +105,8 @@ def _describe(
         rank, n = 0, spans[i, 2]
         for j in range(tracks):
             rank += energy_db[j] > energy_db[i]
-        if energy_db[i] > -1e29 and rank < _MOST_NOTES and count < _MOST_NOTES:
+        most = _MOST_NOTES if summary[_SNR_DB, i] >= _CLEAR_SNR_DB else most_unclear
+        if energy_db[i] > -1e29 and rank < most and count < _MOST_NOTES:
             _stretch(points[at : at + n], summary[_LEVEL_DB, i], frames[count])
             _own_traits(points[at : at + n], summary[_OCTAVES, i], summary[_SECONDS, i], traits[count])
             _song_traits(summary, i, traits[count])

@@ -3,9 +3,11 @@
 Log-likelihoods have species as their last axis, and any others before it.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from edge.species.hmm.elements import SpeciesModel
@@ -18,22 +20,20 @@ Cohort = NDArray[np.intp] | slice
 
 EVERYONE = slice(None)
 _LEAST_SPREAD = 0.1  # a few cohort members may agree by chance, and t-norm would divide by nothing
+_NEGLIGIBLE = -60.0  # exp of less would be a slow subnormal
 _USUAL_SNR_DB = 30.0
 _USUAL_SECONDS = 0.06
-
-
-def _log_mean_exp(logliks: Floats) -> Floats:
-    top = logliks.max(-1, keepdims=True)
-    mean: Floats = top + np.log(np.exp(logliks - top).sum(-1, keepdims=True) / logliks.shape[-1])
-    return mean
 
 
 def allow_for_strangers(logliks: Floats, blend: Blend, cohort: Cohort = EVERYONE) -> Floats:
     """Mix each species' likelihood of each note with the cohort's: it may be a neighbour's note."""
     if not blend.stranger:
         return logliks
-    stranger = _log_mean_exp(logliks[..., cohort]) + np.float32(np.log(blend.stranger))
-    return np.asarray(np.logaddexp(logliks, stranger) - np.float32(np.log1p(blend.stranger)))
+    top = logliks.max(-1, keepdims=True)
+    odds = np.exp(np.maximum(logliks - top, _NEGLIGIBLE))
+    members = odds[..., cohort]
+    stranger = members.sum(-1, keepdims=True) * (blend.stranger / members.shape[-1])
+    return np.asarray(top + np.log((odds + stranger) / (1 + blend.stranger)))
 
 
 def note_weights(notes: Notes, blend: Blend, reference_db: float | Floats) -> Floats:
@@ -56,14 +56,13 @@ def cohort_scores(
     """
     if len(species) == 1:  # no cohort: how far the fit is above an outlier's
         return np.asarray(trust * (logliks - scheme.outlier_shift), np.float32)
-    scaled = trust * scheme.gamma * (logliks - logliks[..., cohort].max(-1, keepdims=True)).astype(float)
-    rivals = _Rivals(scaled, scheme.best, cohort)
-    if scheme.norm == "t":  # equation 1's cohort term is common to all scores, and cancels
-        mean = rivals.mean(scaled)
-        spread = np.sqrt(np.maximum(rivals.mean(scaled**2) - mean**2, 0))
-        scores = (scaled - mean) / (spread + _LEAST_SPREAD)
-    else:
-        scores = scaled - np.log(rivals.mean(np.exp(np.clip(scaled, -700, 700))))
+    scaled = np.multiply(logliks, trust * scheme.gamma, dtype=float).reshape(-1, len(species))
+    members = np.arange(len(species))[cohort]
+    ranked = members[(-scaled[:, cohort]).argsort()]
+    scores = np.empty(logliks.shape)
+    _against_rivals(
+        scaled, ranked, scheme.best or len(members), scheme.norm == "t", scores.reshape(scaled.shape)
+    )
     if scheme.norm == "z":
         scores -= [model.impostor_mean for model in species]
         scores /= [model.impostor_spread for model in species]
@@ -78,24 +77,42 @@ def outlier_penalties(logliks: Floats, scheme: Scheme) -> Floats:
     return np.asarray(scheme.outlier_penalty * 0.5 * (1 + np.tanh(misfit / 2)))
 
 
-class _Rivals:
-    """For each species, the best members of the cohort other than itself."""
+@njit(cache=True, error_model="numpy")
+def _against_rivals(scaled: Doubles, ranked: NDArray[np.intp], best: int, t_norm: bool, out: Doubles) -> None:
+    """Equation 1, or its t-norm, for each row. `ranked` is each row's cohort, best first."""
+    members = ranked.shape[1]
+    for row in range(len(scaled)):
+        values, order = scaled[row], ranked[row]
+        _score_against(values, order[: min(best, members)], False, t_norm, out[row])
+        # One who is among the best gives its place to the next.
+        _score_against(values, order[: min(best + 1, members)], True, t_norm, out[row])
 
-    def __init__(self, logliks: Doubles, best: int | None, cohort: Cohort) -> None:
-        members = np.arange(logliks.shape[-1])[cohort]
-        self._order = members[np.argsort(-logliks[..., members], axis=-1)]
-        self._for_outsider = min(best or len(members), len(members))
-        self._for_member = min(best or len(members), len(members) - 1)
 
-    def mean(self, values: Doubles) -> Doubles:
-        n = self._for_member
-        ranked = np.take_along_axis(values, self._order, -1)
-        out = np.empty_like(values)
-        out[...] = ranked[..., : self._for_outsider].mean(-1, keepdims=True)
-        if n:
-            # Sums before and after each rank. Subtracting a winner from the total would lose the rest.
-            others = np.zeros_like(ranked[..., : n + 1])
-            others[..., 1:] = ranked[..., :n].cumsum(-1)
-            others[..., :-1] += ranked[..., n:0:-1].cumsum(-1)[..., ::-1]
-            np.put_along_axis(out, self._order[..., : n + 1], others / n, -1)
-        return out
+@njit(cache=True, error_model="numpy")
+def _score_against(
+    values: Doubles, rivals: NDArray[np.intp], inside: bool, t_norm: bool, out: Doubles
+) -> None:
+    """Score everyone against all the rivals or, if `inside`, each rival against the others."""
+    count = len(rivals) - inside
+    if not count:
+        return
+    top, runner_up = values[rivals[0]], values[rivals[min(1, len(rivals) - 1)]]
+    # The winner stays out of `rest`: subtracting it from a total would lose the others.
+    total = squares = rest = 0.0
+    for rank in range(1, len(rivals)):
+        below = values[rivals[rank]] - top
+        total += below
+        squares += below * below
+        rest += math.exp(values[rivals[rank]] - runner_up)
+    everyone = 1 + rest * math.exp(runner_up - top)
+    for i in range(len(rivals) if inside else len(values)):
+        s = rivals[i] if inside else i
+        own = values[s] - top
+        if t_norm:  # equation 1's cohort term is common to all scores, and cancels
+            mean = (total - inside * own) / count
+            spread = math.sqrt(max((squares - inside * own * own) / count - mean * mean, 0.0))
+            out[s] = (own - mean) / (spread + _LEAST_SPREAD)
+        elif inside and i == 0:
+            out[s] = top - runner_up - math.log(rest / count)
+        else:
+            out[s] = own - math.log((everyone - math.exp(own) if inside else everyone) / count)

@@ -15,6 +15,7 @@ from edge.tracks.track import Floats, Track
 
 MEMORY_S = 30.0
 SCANTY = 4.0  # the weight of notes that is trusted by half
+_MOST_UNCLEAR = 4  # most of a rainforest's tracks are barely over the noise, and tell little
 
 
 class Pool:
@@ -59,7 +60,7 @@ class TrackScorer:
 
     def _score(self, group: list[Track]) -> Utterance:
         hmms = self._hmms
-        kept, notes = describe(group)
+        kept, notes = describe(group, _MOST_UNCLEAR)
         tracks = tuple(group[i] for i in kept)
         start, end = min(track.start for track in tracks), max(track.end for track in tracks)
         by_note = allow_for_strangers(self._matcher.logliks(notes), hmms.blend)

@@ -24,7 +24,7 @@ class Recording:
 
     @cached_property
     def utterances(self) -> list[Notes]:
-        """The notes of each utterance, as the streaming stage would see them."""
+        """The notes of each utterance, grouped as in the streaming stage."""
         return [describe(group)[1] for group in group_tracks(self.tracks)]
 
 
