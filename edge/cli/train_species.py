@@ -87,7 +87,7 @@ def command(
         out,
         name or out.resolve().name,
         shlex.join(["forest-edge", *sys.argv[1:]]),
-        Region(**dict(zip(Region.model_fields, region, strict=True))) if region else None,
+        Region.model_validate(dict(zip(Region.model_fields, region, strict=True))) if region else None,
         seed,
         jobs or min(os.cpu_count() or 1, 8),
     )

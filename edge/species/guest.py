@@ -45,6 +45,12 @@ class Guest:
         self._period = self._model.window / settings.max_share
         self._restart()
 
+    def _restart(self) -> None:
+        self._best: _Candidate | None = None
+        self._last_turn = 0
+        self._own = np.full(len(self._shared), -np.inf, np.float32)
+        self._novelty = np.ones(len(self._shared))
+
     def widen(self, evidence: Evidence) -> Evidence:
         """Our own evidence over all the labels. On species that the model knows, it waits for the model."""
         logits = np.where(self._shared, -np.inf, evidence.logits)
@@ -84,12 +90,6 @@ class Guest:
         ours[:] = _GUEST_WEIGHT * ours + _OWN_WEIGHT * np.clip(self._own, *_OWN_LIMITS) + _BIAS
         self._novelty = np.where(ours > 0, _CONFIRMED_WORTH, np.sqrt(self._novelty))
         return replace(candidate.evidence, logits=logits, hmm_scores=self._padded_scores(candidate.evidence))
-
-    def _restart(self) -> None:
-        self._best: _Candidate | None = None
-        self._last_turn = 0
-        self._own = np.full(len(self._shared), -np.inf, np.float32)
-        self._novelty = np.ones(len(self._shared))
 
     def _padded(self, values: Floats) -> Floats:
         padded = np.full(len(self.labels), -np.inf, np.float32)

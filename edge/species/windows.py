@@ -12,8 +12,8 @@ from edge.tracks.track import Track
 _LEAST_SALIENCE = 0.25
 # A window costs one token. A recognised bird pays most of it back, so that song is followed closely
 # while a night of insects gets one window in `_SECONDS_A_TOKEN`.
-_SECONDS_A_TOKEN = 9.0
-_MOST_TOKENS = 6.0
+_SECONDS_A_TOKEN = 12.0
+_MOST_TOKENS = 8.0
 _REFUND = 0.9
 # The last tokens are kept for sounds that stand out from what has been usual.
 _RESERVE = 3.0

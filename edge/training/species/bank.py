@@ -28,7 +28,7 @@ class Bank:
     @classmethod
     def draw(cls, cnn: Cnn, classes: Sequence[str], mixer: Mixer) -> Self:
         examples = (mixer.batch(1) for _ in range(min(_WINDOWS, 60 * len(classes))))
-        pairs = [(cnn.embed(inputs[0]), classes[targets.argmax()]) for inputs, targets in examples]
+        pairs = [(cnn.embed(inputs[0]), classes[int(targets.argmax())]) for inputs, targets in examples]
         return cls(
             tuple(classes), np.array([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs])
         )

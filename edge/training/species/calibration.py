@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.alerts.incidents import confidence_of, logit_of
 from edge.audio.samples import RATE_HZ
+from edge.cnn.runner import Floats
 from edge.species.cnn import Cnn
 from edge.species.cues import CNN_CUES, HMM_CUES, Context
 from edge.species.ear import Ear
@@ -81,7 +82,7 @@ class Calibration:
     fusion: Fusion
     thresholds: dict[str, float]
     outcome: Outcome
-    examples: dict[str, Doubles]
+    examples: dict[str, Floats]
     """For each species, its best log-odds in each of its held-out recordings."""
 
 

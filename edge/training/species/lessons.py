@@ -18,7 +18,8 @@ _EXAMPLES_OF_EACH_FAULT = 20
 def classes_of(corpus: Corpus) -> tuple[str, ...]:
     """What the CNN learns to tell apart: the species first."""
     negatives = sorted({clip.label for clip in corpus.negatives})
-    return (*corpus.species, *negatives, *(fault.__name__ for fault in FAULTS), TRANSPOSED)
+    faults = [fault.__name__ for fault in FAULTS]
+    return tuple(dict.fromkeys([*corpus.species, *negatives, *faults, TRANSPOSED]))
 
 
 def mixer_of(corpus: Corpus, classes: Sequence[str], powers: Mapping[Clip, Floats], seed: int) -> Mixer:

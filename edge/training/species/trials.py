@@ -44,7 +44,7 @@ def trials_of(validation: Corpus, load: Callable[[Clip], Samples], seed: int) ->
         yield Trial("scene", (first.label, second.label), one[:shared] + two[:shared])
         if backgrounds:
             visit = one[: _VISIT_S * RATE_HZ]
-            ambience = _levelled(load(backgrounds[rng.integers(len(backgrounds))]))
+            ambience = _levelled(load(backgrounds[int(rng.integers(len(backgrounds)))]))
             scene = np.resize(ambience, 2 * _AMBIENCE_S * RATE_HZ + len(visit)) * np.float32(0.2)
             scene[_AMBIENCE_S * RATE_HZ :][: len(visit)] += visit
             yield Trial("scene", (first.label,), scene)
