@@ -92,7 +92,8 @@ class Recording:
             local = datetime.strptime(f"{date} {clock}", "%d/%m/%Y %H:%M:%S").replace(tzinfo=UTC)
         except ValueError:
             return None
-        return local - zone + timedelta(seconds=float(fraction or 0))
+        # One whose clock was never set counts from 1970, which dates nothing.
+        return local - zone + timedelta(seconds=float(fraction or 0)) if 2000 < local.year < 2100 else None
 
     @property
     def duration_s(self) -> float:

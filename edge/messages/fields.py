@@ -23,8 +23,8 @@ def iso(moment: datetime) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    if not 1969 <= moment.year <= 2200:
-        raise ValueError("the year is outside 1969 to 2200")
+    if not 0 <= moment.timestamp() < 2**32:
+        raise ValueError("the time is outside 1970 to 2106")
     return moment.astimezone(UTC).replace(microsecond=moment.microsecond // 1000 * 1000)
 
 

@@ -60,7 +60,8 @@ class Hearing:
 
     def moment_of(self, sample: int) -> Moment:
         assert self._reached
-        return Moment(self._reached.seconds - (self.position - sample) / RATE_HZ, self._reached.recorded)
+        seconds = self._reached.seconds - (self.position - sample) / RATE_HZ
+        return Moment(max(0, seconds), self._reached.recorded)
 
     def take(self, chunk: Chunk) -> None:
         duration_s = len(chunk.frames) / chunk.rate_hz
