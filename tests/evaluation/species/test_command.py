@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic_song import SPECIES
 from edge.audio.synthetic_song import song as known_song
+from edge.bundle import MANIFEST, shipped
 from edge.cli.main import main
 from edge.datasets.clips import Clip
 from edge.evaluation.species.verdicts import Mix, random_mixes
@@ -25,6 +27,14 @@ def evaluate(*arguments):
     return CliRunner().invoke(main, ["evaluate", "species", *map(str, arguments)])
 
 
+def bundle_that_alerts_only_on(label, folder):
+    shutil.copytree(shipped("species"), folder)
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    manifest["thresholds"] = dict.fromkeys(manifest["labels"], 1) | {label: 1e-3}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    return folder
+
+
 def test_the_report_has_every_figure_table_and_picture(tmp_path):
     birds, out = tmp_path / "birds", tmp_path / "out"
     bird = 0.2 * known_song()
@@ -33,18 +43,19 @@ def test_the_report_has_every_figure_table_and_picture(tmp_path):
     write(birds, "Corvus corax", scene(2, []))
     write(birds, "Avis ignota", scene(2, []))
     write(tmp_path / "quiet", "hiss", scene(3.6, []))
-    result = evaluate(birds, "--background", tmp_path / "quiet", "--mixes", 2, "-o", out)
+    model = bundle_that_alerts_only_on(SPECIES, tmp_path / "model")
+    result = evaluate(birds, "--model", model, "--background", tmp_path / "quiet", "--mixes", 2, "-o", out)
     assert result.exit_code == 0, result.output
 
     single, two, three, unknown, quiet = json.loads((out / "report.json").read_text())["sections"].values()
     assert single["system: equal error rate"]["targets"] == 3
-    assert single["default alerts: recall"]["hits"] in (1, 2)
+    assert single["default alerts: recall"] == {"hits": 1, "total": 3}
     assert (two["system: top-2"]["total"], three["system: top-3"]["total"]) == (4, 6)
     assert unknown["recordings with a wrong alert"] == {"hits": 0, "total": 1}
     assert quiet["hiss"] == {"incidents": 0, "hours": pytest.approx(0.001), "commonest": {}}
     with (out / "species.csv").open(encoding="utf-8-sig") as file:
         rows = {row["species"]: row for row in csv.DictReader(file)}
-    assert (rows[SPECIES]["top_1"], rows["Corvus corax"]["top_1"]) == ("1", "0")
+    assert (rows[SPECIES]["alerted"], rows["Corvus corax"]["top_1"]) == ("1", "0")
     assert len(list((out / "elements").glob("*.png"))) == 3
     assert (out / "det.png").read_bytes().startswith(b"\x89PNG")
 
