@@ -1,5 +1,8 @@
 """Any rate and channel count in; mono, DC-free samples at the pipeline's rate out."""
 
+import math
+
+import numba
 import numpy as np
 import soxr
 
@@ -8,6 +11,9 @@ from edge.audio.samples import RATE_HZ, Frames, Samples
 BLOCK_S = 0.5
 # Float files can hold anything. This admits ones scaled as 32-bit integers, and squares safely.
 _MAX_AMPLITUDE = 2.0**32
+_OPPOSED_POWER_RATIO = 64
+# Sums may be reordered, so that they vectorise. Full fastmath would assume that there is no NaN.
+_REORDER = {"reassoc", "nsz"}
 
 
 def block_frames(rate_hz: int) -> int:
@@ -19,9 +25,8 @@ class Conditioner:
 
     def __init__(self, rate_hz: int) -> None:
         self._size = block_frames(rate_hz)
-        self._ramp = np.linspace(0, 1, self._size, dtype=np.float32)
         self._rest: Frames = np.empty((0, 1), np.float32)
-        self._offset: np.float32 | None = None
+        self._offset = math.nan
         self._resampler = None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, 1)
 
     def push(self, frames: Frames) -> list[Samples]:
@@ -30,43 +35,71 @@ class Conditioner:
             frames = np.concatenate([self._rest, frames])
         whole = len(frames) - len(frames) % self._size
         self._rest = frames[whole:].copy()
-        return [
-            self._condition(frames[at : at + self._size], last=False) for at in range(0, whole, self._size)
-        ]
+        return [self._condition(frames[at : at + self._size], False) for at in range(0, whole, self._size)]
 
     def flush(self) -> list[Samples]:
         samples = self._condition(self._rest, last=True)
-        self._rest, self._offset = self._rest[:0], None
+        self._rest, self._offset = self._rest[:0], math.nan
         if self._resampler:
             self._resampler.clear()
         return [samples] if len(samples) else []
 
     def _condition(self, frames: Frames, last: bool) -> Samples:
-        samples = self._without_dc(_mix_down(frames)) if len(frames) else np.empty(0, np.float32)
+        samples = np.empty(len(frames), np.float32)
+        if len(frames):
+            interleaved = np.ascontiguousarray(frames, np.float32).ravel()
+            # numba compiles once for writable arrays, and again for read-only ones.
+            interleaved.flags.writeable = False
+            self._offset = _mono_without_dc(interleaved, self._offset, samples)
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         return samples
 
-    def _without_dc(self, block: Samples) -> Samples:
-        if not (block.max() <= _MAX_AMPLITUDE and block.min() >= -_MAX_AMPLITUDE):
-            block = np.where(np.abs(block) <= _MAX_AMPLITUDE, block, np.float32(0))
-        # Measured from the first sample, a constant input has an exact mean and leaves exact zeros.
-        mean = block[0] + (block - block[0]).sum() / np.float32(len(block))
-        previous = mean if self._offset is None else self._offset
-        self._offset = mean
-        # The offset glides from one block's mean to the next, since a step would be a click.
-        samples: Samples = self._ramp[: len(block)] * (previous - mean)
-        samples += block
-        samples -= previous
-        return samples
+
+@numba.njit(cache=True, fastmath=_REORDER)
+def _mono_without_dc(interleaved: Samples, last_mean: float, out: Samples) -> float:
+    """Fills `out`, and returns the block's mean."""
+    _mix_down(interleaved, out)
+    # Measured from the first sample, a constant input has an exact mean and leaves exact zeros.
+    first, total = out[0], np.float32(0)
+    for i in range(len(out)):
+        total += out[i] - first
+    mean = np.float32(first + total / len(out))
+    # The offset glides from one block's mean to the next, since a step would be a click.
+    offset = mean if math.isnan(last_mean) else np.float32(last_mean)
+    slope = np.float32((mean - offset) / len(out))
+    for i in range(len(out)):
+        out[i] -= offset + slope * np.float32(np.int32(i))
+    return float(mean)
 
 
-def _mix_down(frames: Frames) -> Samples:
-    # Column by column: numpy's mean over a short last axis is many times slower.
-    first, *others = frames.T
-    if not others:
-        return frames[:, 0]
-    mix: Samples = sum(others, first) * np.float32(1 / frames.shape[1])
-    # Two channels wired in opposite polarity would cancel.
-    opposed = len(others) == 1 and 8 * np.ptp(mix[::17]) < np.ptp(first[::17])
-    return frames[:, 0] if opposed else mix
+@numba.njit(cache=True)
+def _mix_down(interleaved: Samples, out: Samples) -> None:
+    # One and two channels have loops of their own, since only a fixed stride vectorises.
+    channels = len(interleaved) // len(out)
+    if channels == 1:
+        for i in range(len(out)):
+            out[i] = _sane(interleaved[i])
+    elif channels == 2:
+        sign = np.float32(-1 if _opposed(interleaved) else 1)
+        for i in range(len(out)):
+            out[i] = _sane(np.float32(0.5) * (interleaved[2 * i] + sign * interleaved[2 * i + 1]))
+    else:
+        for i in range(len(out)):
+            out[i] = _sane(interleaved[channels * i : channels * (i + 1)].sum() / np.float32(channels))
+
+
+@numba.njit(cache=True)
+def _opposed(stereo: Samples) -> bool:
+    """Whether the channels are wired in opposite polarity, so that adding them would cancel."""
+    added = subtracted = 0.0
+    for i in range(0, len(stereo) - 1, 62):
+        left, right = stereo[i] - stereo[0], stereo[i + 1] - stereo[1]
+        added += (left + right) ** 2
+        subtracted += (left - right) ** 2
+    return subtracted > _OPPOSED_POWER_RATIO * added
+
+
+@numba.njit(cache=True)
+def _sane(value: np.float32) -> np.float32:
+    return value if abs(value) <= np.float32(_MAX_AMPLITUDE) else np.float32(0)
