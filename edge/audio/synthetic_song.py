@@ -8,17 +8,17 @@ SPECIES = "Parus major"
 
 # The great tit's see-saw: (start_s, duration_s, level, frequencies in Hz that the note glides through).
 _MOTIF = (
-    (0.00, 0.08, 0.7, (5160.0, 5000.0, 4920.0, 4800.0)),
-    (0.13, 0.12, 1.0, (3250.0, 3360.0, 3350.0, 3430.0)),
+    (0.00, 0.08, 0.7, (4300.0, 5150.0, 5360.0, 4990.0)),
+    (0.15, 0.12, 1.0, (3660.0, 3880.0, 3910.0, 4050.0)),
 )
-_MOTIF_S = 0.37
+_MOTIF_S = 0.32
 _MOTIFS_A_PHRASE = 6
 _PHRASES = 3
 _PAUSE_S = 0.6
 
 
 def song() -> Samples:
-    """About eight seconds of `SPECIES`, dry, with its peak at 1."""
+    """About seven seconds of `SPECIES`, dry, with its peak at 1."""
     phrase_s = _MOTIFS_A_PHRASE * _MOTIF_S + _PAUSE_S
     sound = np.zeros(round(_PHRASES * phrase_s * RATE_HZ), np.float32)
     for phrase, motif in np.ndindex(_PHRASES, _MOTIFS_A_PHRASE):

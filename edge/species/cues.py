@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.audio.samples import RATE_HZ
 from edge.cnn.runner import Floats
-from edge.species.ear import Heard
+from edge.species.ear import Heard, Opinion
 from edge.species.hmm.utterances import Utterance
 from edge.species.windows import Window
 
@@ -20,6 +20,7 @@ CNN_CUES = ("bias", "hmm_lead", "hmm_ratio", "cnn_window", "cnn_recent")
 """What the fusion weighs in a bundle without a CNN, and in one with."""
 
 _DOUBT = 0.5  # windows' worth of nothing, which a lone window has to outweigh
+_MOST_LOUDER = 3.0  # loud windows are the clearer ones, but a thunderclap must not outvote the song
 _USUAL_LOGLIK = -29.0
 
 
@@ -36,40 +37,41 @@ class Context:
 
     def __init__(self, species: int) -> None:
         self._ones = np.ones(species, np.float32)
-        self._waiting: deque[tuple[Window, Floats | None]] = deque()
-        self._named: deque[tuple[Window, Floats]] = deque()
+        self._waiting: deque[tuple[Window, Opinion | None]] = deque()
+        self._opinions: deque[tuple[Window, Opinion]] = deque()
         self._utterances: deque[Utterance] = deque()
 
     def push(self, heard: Heard) -> list[Moment]:
         self._waiting.extend(heard.windows)
-        self._named.extend((window, named) for window, named in heard.windows if named is not None)
+        self._opinions.extend((window, opinion) for window, opinion in heard.windows if opinion)
         self._utterances.extend(heard.utterances)
         due = heard.now - LOOK_AHEAD_S * RATE_HZ
         moments = []
         while self._waiting and (heard.last or self._waiting[0][0].end <= due):
             moments.append(self._judge(*self._waiting.popleft()))
         forgotten = due - 2 * MEMORY_S * RATE_HZ
-        while self._named and (heard.last or self._named[0][0].end < forgotten):
-            self._named.popleft()
+        while self._opinions and (heard.last or self._opinions[0][0].end < forgotten):
+            self._opinions.popleft()
         while self._utterances and (heard.last or self._utterances[0].end < forgotten):
             self._utterances.popleft()
         return moments
 
-    def _judge(self, window: Window, named: Floats | None) -> Moment:
+    def _judge(self, window: Window, opinion: Opinion | None) -> Moment:
         latest = self._utterances[-1] if self._utterances else None
         cues = {"bias": self._ones, **self._hmm_cues(window, latest)}
-        if named is not None:
-            cues |= {"cnn_window": _log_odds(named), "cnn_recent": _log_odds(self._recent(window))}
+        if opinion:
+            cues["cnn_window"] = _log_odds(opinion.probabilities)
+            cues["cnn_recent"] = _log_odds(self._recent(window, opinion))
         return Moment(window, cues, latest.pooled if latest else None)
 
-    def _recent(self, window: Window) -> Floats:
+    def _recent(self, window: Window, opinion: Opinion) -> Floats:
         """A mean of roots, so that several fair windows count for more than one sure one."""
-        apart_s = (
-            np.array([abs(other.start - window.start) for other, _ in self._named], np.float32) / RATE_HZ
-        )
-        weights = np.exp(-apart_s / MEMORY_S)
-        roots = np.sqrt([named for _, named in self._named])
-        recent: Floats = (weights @ roots / (weights.sum() + _DOUBT)) ** 2
+        apart = np.array([abs(other.start - window.start) for other, _ in self._opinions], np.float32)
+        louder = np.array([other.amplitude / opinion.amplitude for _, other in self._opinions], np.float32)
+        nearness = np.exp(apart / (-MEMORY_S * RATE_HZ))
+        weights = nearness * np.minimum(louder, _MOST_LOUDER)
+        mean = weights @ np.sqrt([other.probabilities for _, other in self._opinions]) / weights.sum()
+        recent: Floats = (mean * nearness.sum() / (nearness.sum() + _DOUBT)) ** 2
         return recent
 
     def _hmm_cues(self, window: Window, latest: Utterance | None) -> dict[str, Floats]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from edge.audio.samples import Samples
 from edge.cnn.runner import Floats
 from edge.species.cnn import Cnn
@@ -16,12 +18,22 @@ from edge.tracks.tracker import Tracker
 
 
 @dataclass(frozen=True, slots=True)
+class Opinion:
+    """The CNN's view of one window."""
+
+    probabilities: Floats
+    """Of each species. What they leave of one went to other sounds."""
+    amplitude: float
+    """Of the window's treble, which wind and traffic hardly touch."""
+
+
+@dataclass(frozen=True, slots=True)
 class Heard:
-    """What became known by sample `now`. Each window comes with the CNN's view of each species."""
+    """What became known by sample `now`."""
 
     now: int
     last: bool
-    windows: list[tuple[Window, Floats | None]]
+    windows: list[tuple[Window, Opinion | None]]
     utterances: list[Utterance]
 
 
@@ -60,10 +72,12 @@ class Ear:
         windows = [(window, self._name(window)) for window in self._chooser.push(samples, tracks, last)]
         return Heard(now, last, windows, utterances)
 
-    def _name(self, window: Window) -> Floats | None:
+    def _name(self, window: Window) -> Opinion | None:
         if self._cnn is None:
             self._chooser.refund(1)
             return None
-        probabilities = self._cnn.probabilities(self.tape.cut(window.start, window.end))[: self._species]
+        samples = self.tape.cut(window.start, window.end)
+        probabilities = self._cnn.probabilities(samples)[: self._species]
         self._chooser.refund(float(probabilities.sum()))
-        return probabilities
+        slope = samples[1:] - samples[:-1]
+        return Opinion(probabilities, float(np.linalg.norm(slope)) + 1e-20)

@@ -17,7 +17,7 @@ from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 
 # Near those fitted on 48 European species. Weights are drawn towards these, and stay here with no validation.
-_USUAL_WEIGHTS = {HMM_CUES: (-7.0, 3.0, 1.0, 0.4, 3.5), CNN_CUES: (0.0, 2.0, 0.3, 0.6, 0.4)}
+_USUAL_WEIGHTS = {HMM_CUES: (-7.0, 3.0, 1.0, 0.4, 3.5), CNN_CUES: (0.5, 1.5, 0.1, 0.5, 0.6)}
 _RIDGE = 2.0
 _ROUNDS = 25
 _SHARPNESS = 5.0
@@ -72,9 +72,9 @@ class Outcome:
         ]
         if self.background_hours:
             parts.append(
-                f"{self.background_hours * 60:.0f} min of background raise {self.incidents} incidents"
+                f"{self.background_hours * 60:.0f} min of background raise {self.incidents} incident(s)"
             )
-        return f"On held-out sources, at thresholds from {self.threshold:g}: {'; '.join(parts)}."
+        return f"On held-out sources, at confidence {self.threshold:g}: {'; '.join(parts)}."
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial]) -> Calibra
     weights = fit_weights(judged, np.array(_USUAL_WEIGHTS[names]))
     scores = [(trial.cues @ weights).max(axis=0, initial=-np.inf) for trial in judged]
     floors = _over_background(judged, scores, len(hmms.labels))
-    outcomes = [_outcome(judged, scores, threshold, floors) for threshold in _THRESHOLDS]
+    # Judged without the floors: fitted on this very background, they would hide its incidents.
+    outcomes = [_outcome(judged, scores, threshold) for threshold in _THRESHOLDS]
     outcome = next((outcome for outcome in outcomes if outcome.acceptable), outcomes[-1])
     birds = [(trial, score) for trial, score in zip(judged, scores, strict=True) if trial.kind == "bird"]
     examples = {
@@ -144,7 +145,7 @@ def fit_weights(judged: Sequence[Judged], usual: Doubles) -> Doubles:
 def _over_background(judged: Sequence[Judged], scores: Sequence[Doubles], species: int) -> list[float]:
     """For each species, a confidence that the background stays under.
 
-    False alerts gather on a few species, such as an owl that a gibbon resembles. They alone should pay.
+    False alerts gather on a few species, such as an owl that a gibbon resembles.
     """
     worst = np.full(species, -np.inf)
     for trial, score in zip(judged, scores, strict=True):
@@ -153,11 +154,8 @@ def _over_background(judged: Sequence[Judged], scores: Sequence[Doubles], specie
     return [min(round(confidence_of(logit + _MARGIN), 2), _THRESHOLDS[-1]) for logit in worst]
 
 
-def _outcome(
-    judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float, floors: list[float]
-) -> Outcome:
-    limits = np.array([logit_of(max(threshold, floor)) for floor in floors])
-    alerts = [(trial, score >= limits) for trial, score in zip(judged, scores, strict=True)]
+def _outcome(judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float) -> Outcome:
+    alerts = [(trial, score >= logit_of(threshold)) for trial, score in zip(judged, scores, strict=True)]
     birds = [(int(hits @ trial.truth), int(hits.sum())) for trial, hits in alerts if trial.kind == "bird"]
     others: dict[int, list[bool]] = {}
     for trial, hits in alerts:
