@@ -14,7 +14,8 @@ def prepare_to_listen(ctx: click.Context) -> None:
     # Where scipy is installed, numba loads 30 MB of it for routines that no kernel here uses.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     # numba raises if it can cache nowhere, as on a card that has turned read-only.
-    chosen = os.environ.get("NUMBA_CACHE_DIR", "")
-    homes = [chosen, os.path.dirname(chosen), Path(__file__).parent, os.environ.get("HOME")]  # noqa: PTH120
-    if not any(home and os.access(home, os.W_OK) for home in homes):
+    places = [Path(__file__).parent, Path(os.environ.get("HOME", "/"))]
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        places += [Path(chosen), Path(chosen).parent]
+    if not any(os.access(place, os.W_OK) for place in places):
         os.environ["NUMBA_CACHE_DIR"] = ctx.with_resource(tempfile.TemporaryDirectory(dir="/dev/shm"))
