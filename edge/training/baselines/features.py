@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import librosa
-import librosa.effects
 import numpy as np
 import soxr
+from librosa.effects import pitch_shift
 from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
@@ -52,7 +52,7 @@ def mfcc(image: Image) -> Image:
 def _log_mel(samples: Samples, semitones: int, windows_ms: Sequence[int]) -> Image:
     audio = soxr.resample(_loudest_stretch(samples), RATE_HZ, PAPER_RATE_HZ)
     if semitones:
-        audio = librosa.effects.pitch_shift(audio, sr=PAPER_RATE_HZ, n_steps=semitones)
+        audio = pitch_shift(audio, sr=PAPER_RATE_HZ, n_steps=semitones)
     channels = [
         librosa.power_to_db(
             librosa.feature.melspectrogram(
