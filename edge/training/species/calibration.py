@@ -16,9 +16,10 @@ from edge.species.models import Fusion
 from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 
-# Near those fitted on 48 European species. Weights are drawn towards these, and stay here with no validation.
-_USUAL_WEIGHTS = {HMM_CUES: (-7.0, 3.0, 1.0, 0.4, 3.5), CNN_CUES: (0.5, 1.5, 0.1, 0.5, 0.6)}
+# Near those fitted on European species. Weights are drawn towards these, and stay here if validation is scant.
+_USUAL_WEIGHTS = {HMM_CUES: (-7.2, 3.0, 1.0, 0.4, 4.0), CNN_CUES: (0.5, 1.5, 0.1, 0.5, 0.6)}
 _RIDGE = 2.0
+_FEWEST_RECORDINGS = 12
 _ROUNDS = 25
 _SHARPNESS = 5.0
 
@@ -124,7 +125,7 @@ def judge(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial], names: Sequenc
 def fit_weights(judged: Sequence[Judged], usual: Doubles) -> Doubles:
     """Calibrate each trial's best window for each species: a label says nothing of the others."""
     judged = [trial for trial in judged if len(trial.cues)]
-    if not any(trial.truth.any() for trial in judged):
+    if sum(trial.kind == "bird" for trial in judged) < _FEWEST_RECORDINGS:
         return usual
     cues = np.concatenate([trial.cues for trial in judged])
     truth = np.concatenate([trial.truth for trial in judged])

@@ -50,6 +50,8 @@ def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
     corpus = job.corpus
     if not corpus.negatives:
         log.warning("with no --others or --background, unknown birds will often be taken for these species")
+    if not steps and len(corpus.species) == 1:
+        log.warning("the HMMs of a lone species have no rival to beat and will hardly alert; use --add")
     found = study(corpus.clips, spectra=steps > 0, jobs=job.jobs)
     counts = take_census(corpus.birds, found.seconds)
     birds, impostors = ([found.recordings[c] for c in clips] for clips in (corpus.birds, corpus.negatives))

@@ -27,8 +27,8 @@ def test_the_fusion_recovers_the_true_odds_of_each_trials_best_window():
     assert fit_weights(judged, np.array([-1.0, 0.5, 0.5])) == pytest.approx(true, abs=0.25)
 
 
-def test_with_no_bird_to_validate_on_the_usual_weights_stay():
-    judged = [Judged("background", 0, 10, np.zeros(2), np.ones((3, 2, 2)))]
+def test_with_few_birds_to_validate_on_the_usual_weights_stay():
+    judged = [Judged("bird", 0, 10, np.array([1.0, 0]), np.ones((3, 2, 2)))] * 3
     assert fit_weights(judged, np.array([1.0, 2.0])).tolist() == [1, 2]
 
 
@@ -77,6 +77,7 @@ def test_mixed_windows_are_finite_and_carry_every_class_and_pairs_of_birds():
 
 def test_only_a_species_that_the_background_imitates_gets_a_higher_threshold():
     background = Trial("background", (), song(MOTIFS["Dove"], seed=7))
+    quiet = Trial("background", (), np.zeros(1800 * RATE_HZ, np.float32))
     birds = [Trial("bird", (label,), song(motif, seed=s)) for label, motif in MOTIFS.items() for s in (8, 9)]
-    thresholds = calibrate(toy_hmms(), None, [*birds, background]).thresholds
+    thresholds = calibrate(toy_hmms(), None, [*birds, background, quiet]).thresholds
     assert thresholds["Dove"] > thresholds["Riser"] == thresholds["Faller"]
