@@ -16,7 +16,7 @@ from edge.species.models import Fusion
 from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 
-# Near those fitted on European species. Weights are drawn towards these, and stay here if validation is scant.
+# Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _USUAL_WEIGHTS = {HMM_CUES: (-7.2, 3.0, 1.0, 0.4, 4.0), CNN_CUES: (0.5, 1.5, 0.1, 0.5, 0.6)}
 _RIDGE = 2.0
 _FEWEST_RECORDINGS = 12
