@@ -36,7 +36,7 @@ class Runner:
         for values, (tensor, scale, zero) in zip(inputs, self._inputs, strict=True):
             _quantise(values.ravel(), scale, zero, tensor().reshape(values.size))
         self._interpreter.invoke()
-        return [(tensor()[0] - np.float32(zero)) * np.float32(scale) for tensor, scale, zero in self._outputs]
+        return [_dequantise(tensor(), scale, zero)[0] for tensor, scale, zero in self._outputs]
 
     def __call__(self, *inputs: Floats) -> Floats:
         """The first output."""
@@ -49,3 +49,8 @@ def _quantise(values: Floats, scale: float, zero: int, out: NDArray[np.int8]) ->
     for i in range(len(values)):
         level = np.rint(values[i] * per_unit) + offset
         out[i] = np.int8(min(max(level, np.float32(-128)), np.float32(127)))
+
+
+@numba.njit(cache=True)
+def _dequantise(levels: NDArray[np.int8], scale: float, zero: int) -> Floats:
+    return (levels.astype(np.float32) - np.float32(zero)) * np.float32(scale)

@@ -1,10 +1,7 @@
 """Samples in, evidence of forest sounds out: the last three seconds, judged twice a second."""
 
-from typing import Any
-
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 from edge.audio.samples import Samples
 from edge.bundle import Bundle
@@ -88,9 +85,15 @@ class SoundListener:
         return Evidence(start, end, min(max(onset, start), end - 1), logits * self._scale + self._bias)
 
 
-def _slide(recent: NDArray[Any], new: NDArray[Any]) -> None:
-    recent[: -len(new)] = recent[len(new) :]
-    recent[-len(new) :] = new
+@numba.njit(cache=True)
+def _slide(recent: Floats, new: Floats) -> None:
+    """Drop the oldest rows to make room for the new ones."""
+    cells, added = recent.reshape(-1), new.reshape(-1)
+    kept, moved, room = len(cells) - len(added), cells[len(added) :], cells[len(cells) - len(added) :]
+    for i in range(kept):
+        cells[i] = moved[i]
+    for i in range(len(added)):
+        room[i] = added[i]
 
 
 @numba.njit(cache=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from edge.alerts.incidents import Incidents, logit_of
 from edge.alerts.rules import default_rule
+from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw, gunshot
 from edge.bundle import load_bundle, shipped
@@ -109,6 +110,14 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_microphone_raises_no_threat(fault):
     assert [label for label in THREATS if hits(FAULTS[fault], label)] == []
+
+
+@pytest.mark.parametrize("label", THREATS)
+def test_most_real_near_scenes_raise_their_threat(shared_data, label):
+    found = [
+        bool(hits(load(path), label)) for path in sorted((shared_data / "scenes" / label).glob("near-*"))[::2]
+    ]
+    assert np.mean(found) > 0.6
 
 
 def test_a_bundle_with_newer_features_is_refused():

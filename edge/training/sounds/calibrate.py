@@ -89,9 +89,10 @@ def threshold(trials: Trials, label: str, calibrated: Floats) -> float:
     if not lacks.any():
         return _UNVALIDATED_THRESHOLD
     limits = []
-    if (quiet := lacks & trials.quiet).any():
+    # A clip of rain may well hold a bird, so no single clip sets the threshold of an ambient sound.
+    if (quiet := lacks & trials.quiet & (label not in AMBIENT)).any():
         limits.append(calibrated[quiet].max() + _MARGIN)
-    if (others := lacks & ~trials.quiet).any():
+    if (others := lacks & ~quiet).any():
         limits.append(np.quantile(calibrated[others], 1 - _LOOK_ALIKE_SHARE))
     return round(float(np.clip(expit(max(limits)), *_THRESHOLDS)), 3)
 

@@ -11,7 +11,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
-from sklearn.linear_model import LogisticRegression
 
 from edge.bundle import Bundle
 from edge.cnn.runner import Floats
@@ -21,11 +20,12 @@ from edge.sounds.calibration import Calibration
 from edge.sounds.listener import TRUNK
 from edge.training.muon import Muon
 from edge.training.sounds.corpus import Corpus
-from edge.training.sounds.fit import BATCH, detection_loss, schedule
+from edge.training.sounds.fit import BATCH, detection_loss, embed_windows, schedule
 from edge.training.sounds.memory import WINDOWS, Memory
 from edge.training.sounds.mixer import Mixer
 from edge.training.sounds.network import MOMENTS, build_head
 from edge.training.sounds.package import Job, package
+from edge.training.sounds.regression import refit_outputs
 from edge.training.sounds.sources import DECOY, training_sources
 
 _RATE = 0.001
@@ -42,13 +42,8 @@ def fine_tune(job: Job, base: Bundle) -> Bundle:
         job = replace(job, corpus=Corpus(job.corpus.fit + job.corpus.validation, []))
     outputs = (*old.outputs, *(label for label in added if label not in old.outputs))
     mixer = _mixer(job, outputs)
-    windows = []
-    for _ in track(range(1 + job.steps // _USES_OF_A_WINDOW), "Mixing"):
-        batch = mixer.batch(BATCH)
-        windows.append((old.network.embed(batch.levels, batch.contrast), batch.present, batch.known))
-    lessons = [np.concatenate(part) for part in zip(*windows, strict=True)]
-
-    head = _widen(old, *lessons[:2])
+    lessons = embed_windows(old.network, mixer, 1 + job.steps // _USES_OF_A_WINDOW)
+    head = _widen(old, *lessons)
     _fit_head(head, old, lessons, outputs, job)
     embeddings = np.concatenate((lessons[0][: WINDOWS // 4], old.embeddings))[: 3 * WINDOWS]
     learned = Memory(replace(old.network, head=head), outputs, embeddings)
@@ -66,38 +61,31 @@ def _mixer(job: Job, outputs: Sequence[str]) -> Mixer:
 
 
 def _widen(old: Memory, embeddings: Floats, present: Floats) -> keras.Model:
-    """Each new output starts from a logistic regression, which the gentle steps would be slow to reach."""
-    head, kept = old.network.head, len(old.outputs)
-    wider = build_head(present.shape[1])
-    *hidden, old_kernel, old_bias = head.get_weights()
+    """Each new output starts from a regression, which the gentle steps would be slow to reach."""
+    kept, wider = len(old.outputs), build_head(present.shape[1])
+    *hidden, old_kernel, old_bias = old.network.head.get_weights()
     kernel, bias = wider.get_weights()[-2:]
     kernel[..., :kept], bias[:kept] = old_kernel, old_bias
-    if len(bias) > kept:
-        pool = keras.Model(head.input, head.get_layer("logits").input)
-        pooled = pool.predict(np.concatenate((embeddings, old.embeddings)), 256, verbose=0)[:, 0, 0]
-        centre = pooled.mean(axis=0)
-        for column in kept + np.flatnonzero(present[:, kept:].any(axis=0)):
-            truth = np.pad(present[:, column], (0, len(old.embeddings)))
-            line = LogisticRegression(C=0.03, max_iter=300).fit(pooled - centre, truth)
-            kernel[..., column], bias[column] = line.coef_[0], line.intercept_[0] - line.coef_[0] @ centre
     wider.set_weights([*hidden, kernel, bias])
+    truths = {
+        column: np.pad(present[:, column], (0, len(old.embeddings))) for column in range(kept, len(bias))
+    }
+    refit_outputs(wider, np.concatenate((embeddings, old.embeddings)), truths)
     return wider
 
 
 def _fit_head(
-    head: keras.Model, old: Memory, lessons: list[Floats], outputs: Sequence[str], job: Job
+    head: keras.Model, old: Memory, lessons: tuple[Floats, Floats], outputs: Sequence[str], job: Job
 ) -> None:
     optimiser = Muon(head.trainable_weights, plain=[head.get_layer("logits").kernel])
 
-    def learn(
-        new: tf.Tensor, present: tf.Tensor, known: tf.Tensor, recalled: tf.Tensor, rate: tf.Tensor
-    ) -> None:
+    def learn(new: tf.Tensor, present: tf.Tensor, recalled: tf.Tensor, rate: tf.Tensor) -> None:
         answers = tf.sigmoid(old.network.head(recalled, training=False))
         answers = tf.pad(answers, ((0, 0), (0, len(outputs) - len(old.outputs))))
         with tf.GradientTape() as tape:
             # Not in training mode, which would move the batch statistics towards the site's audio.
             logits = head(tf.concat((new, recalled), axis=0), training=False)
-            loss = detection_loss(logits[:BATCH], present, known, outputs)
+            loss = detection_loss(logits[:BATCH], present, 1.0, outputs)
             loss += _REHEARSAL_WEIGHT * detection_loss(logits[BATCH:], answers, 1.0, outputs)
         optimiser.apply(tape.gradient(loss, head.trainable_weights), rate)
 

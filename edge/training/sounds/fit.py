@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from edge.cnn.runner import Floats
 from edge.messages.kinds import THREATS
 from edge.progress import track
 from edge.training.muon import Muon
@@ -50,6 +51,16 @@ def fit(network: Network, mixer: Mixer, steps: int) -> None:
         losses.append(float(loss))
         if (step + 1) % 250 == 0:
             log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-250:]))
+
+
+def embed_windows(network: Network, mixer: Mixer, batches: int) -> tuple[Floats, Floats]:
+    """The trunk's embeddings of fresh windows, and the labels that are present in each."""
+    embeddings, present = [], []
+    for _ in track(range(batches), "Mixing"):
+        batch = mixer.batch(BATCH)
+        embeddings.append(network.trunk.predict_on_batch([batch.levels, batch.contrast]))
+        present.append(batch.present)
+    return np.concatenate(embeddings), np.concatenate(present)
 
 
 def schedule(step: int, steps: int) -> float:

@@ -23,9 +23,6 @@ class Network:
     head: keras.Model
     """A window's embeddings to one logit for each label."""
 
-    def embed(self, levels: Floats, contrast: Floats) -> Floats:
-        return np.asarray(self.trunk([levels, contrast], training=False))
-
 
 def build_network(labels: int) -> Network:
     return Network(_trunk(), build_head(labels))

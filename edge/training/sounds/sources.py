@@ -23,6 +23,7 @@ from edge.training.sounds import decoys
 MAX_HOURS = 30
 FAULT = "(fault)"
 DECOY = "(decoy)"
+BORROWED = "(borrowed)"
 
 _PIECE = 10 * RATE_HZ
 _EVENT = 5 * RATE_HZ
@@ -81,7 +82,7 @@ def training_sources(clips: Sequence[Clip], labels: Sequence[str], borrow_backgr
         )
     if borrow_backgrounds:
         # As one group, birds, rain and the like weigh about as much as one recorder.
-        sources += [Source(BACKGROUND, "borrowed", each.make) for each in sources if each.label in AMBIENT]
+        sources += [Source(BACKGROUND, BORROWED, each.make) for each in sources if each.label in AMBIENT]
     return [*sources, *_synthesised(labels)]
 
 

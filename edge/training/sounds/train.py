@@ -1,17 +1,23 @@
 """Trains a sounds bundle from scratch."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import keras
-import numpy as np
 
 from edge.bundle import Bundle
-from edge.datasets.taxonomy import CLASSES
+from edge.datasets.taxonomy import BACKGROUND, CLASSES
 from edge.errors import InputError
+from edge.sounds.labels import AMBIENT
 from edge.training.sounds import memory
-from edge.training.sounds.fit import BATCH, fit
+from edge.training.sounds.fit import BATCH, embed_windows, fit
 from edge.training.sounds.mixer import Mixer
-from edge.training.sounds.network import build_network
+from edge.training.sounds.network import Network, build_network
 from edge.training.sounds.package import Job, export_trunk, package
-from edge.training.sounds.sources import training_sources
+from edge.training.sounds.regression import refit_outputs
+from edge.training.sounds.sources import BORROWED, Source, training_sources
+
+_AMBIENT_BATCHES = 400
 
 
 def train(job: Job, forest_labels: bool) -> Bundle:
@@ -29,6 +35,21 @@ def train(job: Job, forest_labels: bool) -> Bundle:
     network = build_network(len(outputs))
     fit(network, mixer, job.steps)
     trunk = export_trunk(network.trunk, mixer.batch(6 * BATCH))
-    batches = (mixer.batch(BATCH) for _ in range(min(memory.WINDOWS // BATCH, job.steps)))
-    embeddings = np.concatenate([network.embed(batch.levels, batch.contrast) for batch in batches])
+    embeddings, _ = embed_windows(network, mixer, min(memory.WINDOWS // BATCH, job.steps))
+    del mixer  # its spectrograms are the bulk of the memory, and the next stage makes its own
+    _refit_ambient(network, sources, outputs, job)
     return package(job, memory.Memory(network, outputs, embeddings), labels, trunk, base=None)
+
+
+def _refit_ambient(network: Network, sources: Sequence[Source], outputs: Sequence[str], job: Job) -> None:
+    """Make birds, rain and the like mean that they stand out from the forest's usual sound.
+
+    Training never says that a real background lacks them, which would mislead the trunk. Left at
+    that, their outputs would fire on any forest.
+    """
+    columns = [column for column, label in enumerate(outputs) if label in AMBIENT]
+    if columns and any(source.label == BACKGROUND and not source.synthetic for source in sources):
+        own = [source for source in sources if source.group != BORROWED]
+        mixer = Mixer(own, outputs, replace(job.conditions, threat_share=0), job.seed)
+        embeddings, present = embed_windows(network, mixer, min(_AMBIENT_BATCHES, job.steps))
+        refit_outputs(network.head, embeddings, {column: present[:, column] for column in columns})
