@@ -74,7 +74,9 @@ class Pipeline:
 
     def flush(self) -> list[Detection]:
         """The end of the audio: judge what is left, and end every incident."""
-        return self.skip(0) + [detection for lane in self._lanes for detection in lane.end_incidents()]
+        detections = self.skip(0)
+        ends = [detection for lane in self._lanes for detection in lane.end_incidents()]
+        return detections + sorted(ends, key=lambda detection: detection.end)
 
     def _interrupt(self) -> list[Detection]:
         return [detection for lane in self._lanes for detection in lane.interrupt(self.position)]
