@@ -16,8 +16,7 @@ LOOK_AHEAD_S = 4.0
 MEMORY_S = 30.0
 
 HMM_CUES = ("bias", "hmm_lead", "hmm_ratio", "hmm_fit", "hmm_trust")
-CNN_CUES = ("bias", "hmm_lead", "hmm_ratio", "cnn_window", "cnn_recent")
-"""What the fusion weighs in a bundle without a CNN, and in one with."""
+CNN_CUES = ("cnn_window", "cnn_recent")
 
 _DOUBT = 0.5  # windows' worth of nothing, which a lone window has to outweigh
 _MOST_LOUDER = 3.0  # loud windows are the clearer ones, but a thunderclap must not outvote the song

@@ -41,8 +41,10 @@ class SpeciesModels:
                 raise InputError(f"{bundle.path} is from a newer version; upgrade forest-edge to read it")
             hmms = HmmSet.from_stored(bundle.manifest.labels, bundle.arrays(HMM_FILE), settings["hmm"])
             cnn = Cnn.from_bundle(bundle)
-            cues = CNN_CUES if cnn else HMM_CUES
-            return cls(hmms, cnn, Fusion({cue: float(settings["fusion"][cue]) for cue in cues}))
+            weights = {cue: float(weight) for cue, weight in dict(settings["fusion"]).items()}
+            if not weights or not weights.keys() <= {*HMM_CUES, *(CNN_CUES if cnn else ())}:
+                raise ValueError("the fusion weighs no cues, or unknown ones")
+            return cls(hmms, cnn, Fusion(weights))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{bundle.path} is damaged ({error!r}); copy or train it again") from error
 

@@ -9,7 +9,7 @@ from edge.alerts.incidents import confidence_of, logit_of
 from edge.audio.samples import RATE_HZ
 from edge.cnn.runner import Floats
 from edge.species.cnn import Cnn
-from edge.species.cues import CNN_CUES, HMM_CUES, Context
+from edge.species.cues import Context
 from edge.species.ear import Ear
 from edge.species.hmm.models import HmmSet
 from edge.species.models import Fusion
@@ -17,7 +17,16 @@ from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
-_USUAL_WEIGHTS = {HMM_CUES: (-7.2, 3.0, 1.0, 0.4, 4.0), CNN_CUES: (0.5, 1.5, 0.1, 0.5, 0.6)}
+_HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
+_CNN_WEIGHTS = {"bias": 0.5, "hmm_lead": 1.5, "hmm_ratio": 0.1, "cnn_window": 0.5, "cnn_recent": 0.6}
+# Models that have met few species and no stranger take any bird for one of their own, and no validation
+# can show it. They get weights that ask for much song and a close fit to the HMMs.
+_WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
+_WARY_CNN_WEIGHTS = {
+    **{"bias": -5.3, "hmm_lead": 2.25, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0},
+    **{"cnn_window": 0.25, "cnn_recent": 0.3},
+}
+_FEW_SPECIES = 12
 _RIDGE = 2.0
 _FEWEST_RECORDINGS = 12
 _ROUNDS = 25
@@ -87,11 +96,17 @@ class Calibration:
     """For each species, its best log-odds in each of its held-out recordings."""
 
 
-def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial]) -> Calibration:
+def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial], met_strangers: bool) -> Calibration:
     """The models must not have been trained on the trials."""
-    names = CNN_CUES if cnn else HMM_CUES
+    wary = not met_strangers and len(hmms.labels) < _FEW_SPECIES
+    if cnn:
+        usual = _WARY_CNN_WEIGHTS if wary else _CNN_WEIGHTS
+    else:
+        usual = _WARY_HMM_WEIGHTS if wary else _HMM_WEIGHTS
+    names, weights = tuple(usual), np.array(list(usual.values()))
     judged = judge(hmms, cnn, trials, names)
-    weights = fit_weights(judged, np.array(_USUAL_WEIGHTS[names]))
+    if not wary:
+        weights = fit_weights(judged, weights)
     scores = [(trial.cues @ weights).max(axis=0, initial=-np.inf) for trial in judged]
     floors = _over_background(judged, scores, len(hmms.labels))
     # Judged without the floors: fitted on this very background, they would hide its incidents.

@@ -48,8 +48,8 @@ def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
     give the calibration, and the models that ship learn from everything.
     """
     corpus = job.corpus
-    if not corpus.negatives:
-        log.warning("with no --others or --background, unknown birds will often be taken for these species")
+    if not any(corpus.others):
+        log.warning("with no --others, nothing shows how often unknown birds will pass for these species")
     if not steps and len(corpus.species) == 1:
         log.warning("the HMMs of a lone species have no rival to beat and will hardly alert; use --add")
     found = study(corpus.clips, spectra=steps > 0, jobs=job.jobs)
@@ -59,7 +59,8 @@ def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
     fit, validation = corpus.split(VALIDATION_SHARE, job.seed)
     early_cnn, cnn, bank = _train_cnn(corpus, fit, found, steps, job.seed) if steps else (None, None, None)
     trials = track(trials_of(validation, with_surroundings, job.seed), "Calibrating")
-    calibration = calibrate(_early_hmms(hmms, corpus, fit, found, job.jobs), early_cnn, trials)
+    early_hmms = _early_hmms(hmms, corpus, fit, found, job.jobs)
+    calibration = calibrate(early_hmms, early_cnn, trials, met_strangers=any(corpus.others))
     log.info("%s", calibration.outcome)
 
     models = SpeciesModels(hmms, cnn, calibration.fusion)

@@ -58,7 +58,8 @@ def test_without_tensorflow_a_folder_gives_hmms_that_alert(aviary, tmp_path, no_
 def test_a_toy_run_exports_a_cnn_that_the_node_runs(aviary, tmp_path):
     pytest.importorskip("tensorflow")
     bundle = trained(tmp_path, aviary, "--steps", 3)
-    assert "cnn_window" in bundle.manifest.settings["fusion"]
+    # It met no stranger, so it must lean on the HMMs' fit too.
+    assert {"cnn_window", "hmm_fit"} <= bundle.manifest.settings["fusion"].keys()
     assert Bank.from_bundle(bundle).classes[:4] == bundle.manifest.labels
     assert np.isfinite(best_logits(SpeciesListener(bundle), song(MOTIFS["Riser"], seed=9))["Riser"])
 

@@ -79,5 +79,5 @@ def test_only_a_species_that_the_background_imitates_gets_a_higher_threshold():
     background = Trial("background", (), song(MOTIFS["Dove"], seed=7))
     quiet = Trial("background", (), np.zeros(1800 * RATE_HZ, np.float32))
     birds = [Trial("bird", (label,), song(motif, seed=s)) for label, motif in MOTIFS.items() for s in (8, 9)]
-    thresholds = calibrate(toy_hmms(), None, [*birds, background, quiet]).thresholds
+    thresholds = calibrate(toy_hmms(), None, [*birds, background, quiet], met_strangers=True).thresholds
     assert thresholds["Dove"] > thresholds["Riser"] == thresholds["Faller"]
