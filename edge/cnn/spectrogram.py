@@ -51,7 +51,7 @@ def _windowed(audio: Samples, window: NDArray[np.float32], hop: int) -> NDArray[
 
 
 @numba.njit(cache=True)
-def _power(spectra: NDArray[np.complex64], bins: int) -> Power:
+def _power(spectra: NDArray[np.complexfloating], bins: int) -> Power:
     power = np.empty((len(spectra), bins), np.float32)
     for k in range(len(spectra)):
         for i in range(bins):

@@ -44,7 +44,8 @@ non-commercial too. The MIT licence of the code does not cover it.
   Run `forest-edge tune` on a site's own audio.
 - Distance was simulated in training. Its range in metres has not been measured.
 - A label with few training sources is unreliable, and a few validation trials prove little.
-- Fireworks, explosions and close thunder can pass for gunshots, and other two-stroke engines for chainsaws.
+- Woodpeckers' drumming and fireworks can pass for gunshots, and other small engines for chainsaws.
+- A short, dry shot with no tail is often missed.
 
 ## Rebuild
 
