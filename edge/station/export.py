@@ -11,7 +11,6 @@ from sqlite3 import Connection
 from typing import IO
 
 from edge.csv_cells import safe_cell
-from edge.datasets.manifest import MANIFEST_NAME
 from edge.datasets.taxonomy import BACKGROUND
 from edge.errors import InputError
 from edge.messages.fields import iso
@@ -91,7 +90,7 @@ def _verdict_files(db: Connection) -> Iterator[tuple[str, bytes]]:
         manifest.append(
             (path, label, group, row["verdict"], row["label"], row["confidence"], row["node"], time)
         )
-    yield MANIFEST_NAME, _csv(manifest)
+    yield "manifest.csv", _csv(manifest)
 
 
 def _file_name(text: str) -> str:

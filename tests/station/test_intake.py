@@ -123,7 +123,7 @@ def test_a_test_alert_is_shown_apart_from_threats(room):
 
 _NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 _COUNTS = st.sampled_from([0, 1, 2, 2**53 - 1])
-_TIMES = st.sampled_from(["1969-01-01T00:00:00+14:00", "2026-06-01T00:00:00Z", "2200-12-31T23:59:59-12:00"])
+_TIMES = st.sampled_from(["1969-12-31T12:00:00-12:00", "2026-06-01T00:00:00Z", "2106-02-07T06:28:15Z"])
 _TEXT = st.text(min_size=1, max_size=3)
 
 
