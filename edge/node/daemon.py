@@ -13,9 +13,11 @@ from collections.abc import Callable
 from edge import systemd
 from edge.audio.microphone import Microphone
 from edge.audio.player import Player
+from edge.audio.samples import RATE_HZ
 from edge.audio.source import Moment, boot_s
 from edge.config.file import Config
 from edge.messages.alert import Alert
+from edge.node import footprint
 from edge.node.node import Node
 from edge.node.requests import answer_next
 from edge.node.setup import Setup
@@ -31,6 +33,7 @@ EXIT_POWER_OFF = 75
 _CHORES_EVERY_S = 2.0
 _REOPEN_FLAT_S = 300
 _NAP_S = 0.5
+_TIDY_EVERY = 3600 * RATE_HZ
 
 
 def run(read_config: Callable[[], Config], player: Player | None, show: Callable[[Alert], None]) -> int:
@@ -39,9 +42,10 @@ def run(read_config: Callable[[], Config], player: Player | None, show: Callable
     threading.excepthook = _die
     config = read_config()
     with claimed(config.node.state_dir):
+        footprint.load_kernels_without_the_compiler()
         setup = Setup.prepare(config)
+        footprint.give_back_memory()
         # What start-up made stays for good, so the collector need never look at it again.
-        gc.collect()
         gc.freeze()
         with contextlib.closing(Node(setup, player or Microphone(config.audio.device), show)) as node:
             return _Loop(node, signals, read_config).run()
@@ -68,6 +72,7 @@ class _Loop:
         self._status = functools.partial(status_of, node)
         self._watchdog_s = systemd.watchdog_interval_s()
         self._chores_at = self._watchdog_at = 0.0
+        self._tidy_at = _TIDY_EVERY
         self._times_corrected = False
         self._flat_spells = 0.0
         self._listening = True
@@ -135,6 +140,9 @@ class _Loop:
             self._herald.check(now)
             if not node.link:
                 node.outbox.settle()
+        if node.hearing.position >= self._tidy_at:
+            self._tidy_at = node.hearing.position + _TIDY_EVERY
+            footprint.give_back_memory()
 
     def _correct_times(self) -> None:
         clock = self._node.clock
