@@ -18,6 +18,8 @@ from edge.storage import write_atomically
 FORMAT = 1
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
+EXAMPLES = "examples.npz"
+"""Each label's best logit on its validation examples, from which `tune` prices a threshold."""
 
 BundleKind = Literal["sounds", "species"]
 Arrays = Mapping[str, NDArray[Any]]

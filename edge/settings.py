@@ -4,7 +4,17 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    SecretStr,
+    ValidationInfo,
+    model_validator,
+)
+
+from edge.errors import InputError
 
 
 class Section(BaseModel):
@@ -33,6 +43,9 @@ def _beside_the_yaml(path: Path, info: ValidationInfo) -> Path:
 SitePath = Annotated[Path, AfterValidator(_beside_the_yaml)]
 """A path that, if relative, starts at the YAML file's folder."""
 
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""A list of one may be written without its brackets."""
+
 
 def matching(pattern: str, advice: str) -> AfterValidator:
     """A check on text whose error gives `advice`, where pydantic's own would print the pattern."""
@@ -43,3 +56,14 @@ def matching(pattern: str, advice: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+def read_secret(key: str, secret: SecretStr | None, file: Path | None) -> str | None:
+    """A secret that is given either in the YAML, or as the file that `key` names."""
+    if file is None:
+        return secret.get_secret_value() if secret else None
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+        raise InputError(f"{key} {file}: {cause}") from error

@@ -83,4 +83,7 @@ def command(
         click.echo(
             f"Wrote the new thresholds into {config_path}. Copy it to the node, or on the station run:"
         )
-        click.echo(f"  forest-edge station --send {config_path}" + (f" --node {node}" if node else ""))
+        click.echo(
+            f"  forest-edge station -c STATION_YAML --send {config_path}"
+            + (f" --node {node}" if node else "")
+        )

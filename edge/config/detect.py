@@ -3,11 +3,11 @@
 import dataclasses
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from edge.alerts.rules import Rule
 from edge.alerts.windows import Window
-from edge.settings import Section, SitePath
+from edge.settings import OneOrMany, Section, SitePath
 from edge.species.settings import SecondOpinion
 
 ALL_SPECIES = "species"
@@ -25,7 +25,6 @@ def _a_confidence(threshold: float) -> float:
     return threshold
 
 
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
 
@@ -40,7 +39,7 @@ class Detect(Section):
     update_s: _Seconds | None = None
     listen: (
         Annotated[
-            tuple[Annotated[str, AfterValidator(_checked_window)], ...], _OneOrMany, Field(max_length=24)
+            tuple[Annotated[str, AfterValidator(_checked_window)], ...], OneOrMany, Field(max_length=24)
         ]
         | None
     ) = None
@@ -62,6 +61,6 @@ class SoundsSettings(Section):
 
 class SpeciesSettings(Section):
     bundle: SitePath | None = None
-    watch: Annotated[tuple[str, ...], _OneOrMany] | None = None
+    watch: Annotated[tuple[str, ...], OneOrMany] | None = None
     outside_region: bool = False
     second_opinion: SecondOpinion | None = None

@@ -2,16 +2,14 @@
 
 import ipaddress
 import re
-from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from edge.errors import InputError
-from edge.settings import Section, SitePath, matching
+from edge.settings import OneOrMany, Section, SitePath, matching
 
 
 def is_loopback(host: str) -> bool:
@@ -19,17 +17,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def read_secret(key: str, secret: SecretStr | None, file: Path | None) -> str | None:
-    """A secret that is given either in the YAML, or as the file that `key` names."""
-    if file is None:
-        return secret.get_secret_value() if secret else None
-    try:
-        return file.read_text("utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-        raise InputError(f"{key} {file}: {cause}") from error
 
 
 def host_and_port(listen: str) -> tuple[str, int]:
@@ -56,7 +43,6 @@ def _a_secret_address(secret: SecretStr) -> SecretStr:
 
 
 _Site = Annotated[str, AfterValidator(lambda text: _a_web_address(text).rstrip("/"))]
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class EarthRangerSettings(Section):
@@ -78,10 +64,10 @@ class EarthRangerSettings(Section):
 
 class ForwardSettings(Section):
     webhook: Annotated[
-        tuple[Annotated[SecretStr, AfterValidator(_a_secret_address)], ...], _OneOrMany, Field(max_length=20)
+        tuple[Annotated[SecretStr, AfterValidator(_a_secret_address)], ...], OneOrMany, Field(max_length=20)
     ] = ()
     earthranger: EarthRangerSettings | None = None
-    apprise: Annotated[tuple[SecretStr, ...], _OneOrMany, Field(max_length=100)] = ()
+    apprise: Annotated[tuple[SecretStr, ...], OneOrMany, Field(max_length=100)] = ()
     silent_nodes: bool = True
 
 

@@ -10,7 +10,7 @@ from paho.mqtt.properties import Properties
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from edge.errors import InputError
-from edge.settings import Section, SitePath, matching
+from edge.settings import Section, SitePath, matching, read_secret
 
 _X509_NOT_YET_VALID, _X509_EXPIRED = 9, 10
 
@@ -66,7 +66,8 @@ def new_client(settings: MqttSettings, client_id: str, manual_ack: bool = False)
     )
     client.connect_timeout = settings.timeout_s
     if settings.username:
-        client.username_pw_set(settings.username, _password(settings))
+        password = read_secret("mqtt.password_file", settings.password, settings.password_file)
+        client.username_pw_set(settings.username, password)
     if settings.tls:
         client.tls_set_context(_tls_context(settings))
     return client
@@ -92,16 +93,6 @@ def explain(error: OSError, settings: MqttSettings) -> str:
     elif settings.tls and isinstance(error, ssl.SSLError | ConnectionResetError):
         cause = f"TLS failed ({cause}); if this port has no TLS, set mqtt.tls: false"
     return "broker {}:{}: {}".format(*settings.address, cause)
-
-
-def _password(settings: MqttSettings) -> str | None:
-    if settings.password_file is None:
-        return settings.password.get_secret_value() if settings.password else None
-    try:
-        return settings.password_file.read_text("utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-        raise InputError(f"mqtt.password_file {settings.password_file}: {cause}") from error
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import httpx
 
 from edge import __version__
-from edge.config.station import EarthRangerSettings, ForwardSettings, read_secret
+from edge.config.station import EarthRangerSettings, ForwardSettings
 from edge.errors import InputError
+from edge.settings import read_secret
 from edge.station.forwarding.notices import Notice
 
 _TIMEOUT_S = 30

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.bundle import CARD, Bundle, save_bundle
+from edge.bundle import CARD, EXAMPLES, Bundle, save_bundle
 from edge.cnn.runner import Floats
 from edge.datasets.credits import credits_of
 from edge.progress import track
@@ -20,7 +20,7 @@ from edge.training.species.lessons import mixer_of
 from edge.training.species.logistic import newton_step
 from edge.training.species.mixer import Mixer
 from edge.training.species.study import study
-from edge.training.species.train import EXAMPLES_FILE, Job
+from edge.training.species.train import Job
 
 _WINDOWS = 300
 _BANKED = 60
@@ -57,9 +57,9 @@ def add(job: Job, base: Bundle) -> Bundle:
         }
     )
     examples = {
-        label: logits for label, logits in base.arrays(EXAMPLES_FILE).items() if label not in corpus.species
+        label: logits for label, logits in base.arrays(EXAMPLES).items() if label not in corpus.species
     }
-    files = {**models.to_files(), **(bank.to_files() if bank else {}), EXAMPLES_FILE: examples}
+    files = {**models.to_files(), **(bank.to_files() if bank else {}), EXAMPLES: examples}
     old_card = (base.path / CARD).read_text("utf-8") if (base.path / CARD).is_file() else ""
     card = extended_card(manifest, corpus, counts, base.version, old_card, job.command)
     return save_bundle(job.out, manifest, files, card)

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.bundle import Bundle, Manifest, Region, save_bundle
+from edge.bundle import EXAMPLES, Bundle, Manifest, Region, save_bundle
 from edge.datasets.credits import credits_of
 from edge.progress import track
 from edge.species.cnn import Cnn
@@ -25,7 +25,6 @@ from edge.training.species.trials import trials_of
 
 log = logging.getLogger(__name__)
 
-EXAMPLES_FILE = "examples.npz"
 VALIDATION_SHARE = 0.25
 
 
@@ -74,7 +73,7 @@ def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
         common_names=corpus.common_names,
         credits=tuple(credits_of(corpus.clips)),
     )
-    files = {**models.to_files(), **(bank.to_files() if bank else {}), EXAMPLES_FILE: calibration.examples}
+    files = {**models.to_files(), **(bank.to_files() if bank else {}), EXAMPLES: calibration.examples}
     card = new_card(manifest, corpus, counts, calibration.outcome, cnn is not None, job.command)
     return save_bundle(job.out, manifest, files, card)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge.alerts.incidents import confidence_of, logit_of
 from edge.alerts.rules import Rule
-from edge.bundle import Bundle
+from edge.bundle import EXAMPLES, Bundle
 from edge.config.detect import ALL_SPECIES
 from edge.config.document import Origin
 from edge.config.file import Config, validated
@@ -15,7 +15,6 @@ from edge.evidence import Listener
 from edge.messages.kinds import THREATS
 from edge.training.tuning.wish import Wish
 
-EXAMPLES_FILE = "examples.npz"
 # A quiet spell says nothing of next month's storms, so no threshold goes below 1/20 of the default's odds.
 _MOST_LOWERING_LOGITS = 3.0
 
@@ -81,6 +80,6 @@ def _target(label: str, key: str, wish: Wish, plan: Plan) -> Target:
 
 
 def _examples(bundle: Bundle, label: str) -> tuple[float, ...]:
-    if EXAMPLES_FILE not in bundle.manifest.sha256:
+    if EXAMPLES not in bundle.manifest.sha256:
         return ()
-    return tuple(confidence_of(float(logit)) for logit in bundle.arrays(EXAMPLES_FILE).get(label, ()))
+    return tuple(confidence_of(float(logit)) for logit in bundle.arrays(EXAMPLES).get(label, ()))
