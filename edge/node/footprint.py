@@ -5,7 +5,7 @@ import gc
 from typing import Any
 
 from numba.core.caching import Cache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 
 def load_kernels_without_the_compiler() -> None:
@@ -19,7 +19,7 @@ def load_kernels_without_the_compiler() -> None:
         rtsys.initialize(context)
         return cache._load_overload(signature, context)
 
-    Cache.load_overload = load_overload  # type: ignore[method-assign, assignment]
+    Cache.load_overload = load_overload  # type: ignore[method-assign]
 
 
 def give_back_memory() -> None:
