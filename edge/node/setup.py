@@ -27,13 +27,13 @@ class Setup:
 
     @classmethod
     def prepare(cls, config: Config, running: Self | None = None) -> Self:
+        if running and running.config.origin.lines and not config.origin.lines:
+            raise config.origin.error((), "the file is empty, as after a failed save")
         if running and (config.node.id, config.node.state_dir) != (
             running.config.node.id,
             running.config.node.state_dir,
         ):
             raise config.origin.error(("node",), "a new node.id or node.state_dir needs a restart")
-        if running and running.config.origin.lines and not config.origin.lines:
-            raise config.origin.error((), "the file is empty, as after a failed save")
         if config.mqtt:
             new_client(config.mqtt, "")  # Reads the certificates and the password file.
         old_models = running.plan.models if running else None
