@@ -105,7 +105,7 @@ class Recording:
         try:
             if start_s:
                 self._file.seek(min(round(start_s * self.rate_hz), self._file.frames))
-            while len(frames := self._file.read(min(size, wanted - read), dtype="float32", always_2d=True)):
+            while len(frames := self._read(min(size, wanted - read))):
                 read += len(frames)
                 yield frames
         except soundfile.LibsndfileError as error:
@@ -114,6 +114,15 @@ class Recording:
             self.damage = "it holds no audio"
         elif not start_s and end_s is None and read < 0.95 * self._file.frames:
             self.damage = self.damage or "it is cut off"
+
+    def _read(self, count: int) -> Frames:
+        if self._file.subtype != "PCM_16":
+            frames: Frames = self._file.read(count, dtype="float32", always_2d=True)
+            return frames
+        # What recorders write. numpy converts it several times faster than libsndfile does.
+        frames = self._file.read(count, dtype="int16", always_2d=True).astype(np.float32)
+        frames *= np.float32(2**-15)
+        return frames
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:
