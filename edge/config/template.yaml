@@ -33,10 +33,7 @@ detect:
     # listen: [00:00 to 24:00]
   species:                   # holds for every species
     # listen: [sunrise-1h to sunrise+4h, sunset-1h to sunset+1h]
-  # Parus major:
-    # threshold: 0.9
-    # hits: 2                # two hits within within_s start an incident
-    # within_s: 60
+  # Parus major: {threshold: 0.9, hits: 2, within_s: 60}   # two hits in a minute start an incident
   # Naming any of these sounds here switches it on:
 $sounds
 
