@@ -116,13 +116,10 @@ class Recording:
             self.damage = self.damage or "it is cut off"
 
     def _read(self, count: int) -> Frames:
-        if self._file.subtype != "PCM_16":
-            frames: Frames = self._file.read(count, dtype="float32", always_2d=True)
-            return frames
-        # What recorders write. numpy converts it several times faster than libsndfile does.
-        frames = self._file.read(count, dtype="int16", always_2d=True).astype(np.float32)
-        frames *= np.float32(2**-15)
-        return frames
+        # Recorders write 16 bits, which numpy converts several times faster than libsndfile does.
+        raw = self._file.subtype == "PCM_16"
+        frames: Frames = self._file.read(count, dtype="int16" if raw else "float32", always_2d=True)
+        return frames * np.float32(2**-15) if raw else frames
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:
