@@ -93,7 +93,7 @@ class _Loop:
                 return EXIT_POWER_OFF
             self._listen() if self._listening else self._rest()
         node.end_incidents()
-        while node.link and not self._signals.stop:
+        while node.link and not self._signals.stop and node.outbox.tally().backlog:
             node.link.finish()
             if node.link.drained.wait(_NAP_S):
                 break

@@ -204,3 +204,8 @@ def test_where_allowed_clips_are_sent_and_settings_outlast_a_restart(
     write_config(tmp_path, **sections, detect={"gunshot": {"threshold": 0.6}})
     node.reload()
     inbox.wait("status", lambda status: status["thresholds"]["gunshot"] == 0.6)
+
+
+def test_files_that_raise_nothing_end_the_run_though_the_broker_is_away(idle_broker, start_node, tmp_path):
+    soundfile.write(tmp_path / "short.wav", noise(1), RATE_HZ)
+    assert start_node("--input", tmp_path / "short.wav", mqtt=idle_broker.mqtt).process.wait(120) == 0
