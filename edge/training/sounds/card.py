@@ -45,7 +45,7 @@ non-commercial too. The MIT licence of the code does not cover it.
 - Distance was simulated in training. Its range in metres has not been measured.
 - A label with few training sources is unreliable, and a few validation trials prove little.
 - Woodpeckers' drumming and fireworks can pass for gunshots, and other small engines for chainsaws.
-- A short, dry shot with no tail is often missed.
+- A short, dry shot with no tail can be missed.
 
 ## Rebuild
 

@@ -19,7 +19,7 @@ class Conditions:
     threat_share: float
     """Of events, for each threat. 0 draws threats like any other class."""
     decoy_share: float
-    """Of events, for synthetic faults and again for synthetic look-alikes."""
+    """Of events, for synthetic faults and again for synthetic look-alikes. Transients get twice this."""
     borrow_backgrounds: bool
     """Whether clips of birds, rain and the like serve as backgrounds too."""
 

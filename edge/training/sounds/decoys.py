@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from edge.audio.samples import RATE_HZ, Samples
 from edge.audio.synthetic import engine, wander
-from edge.training.acoustics import coloured_noise, log_uniform, overdrive
+from edge.training.acoustics import CURVE_HZ, coloured_noise, equalise, log_uniform, overdrive
 
 _LENGTH = 5 * RATE_HZ
 
@@ -64,6 +64,43 @@ def knocks(rng: Generator) -> Samples:
     return sound
 
 
+def drumming(rng: Generator) -> Samples:
+    """A woodpecker's roll, which often quickens and fades. Among trees it blurs into a burst with a tail."""
+    time_s = np.arange(RATE_HZ // 10) / RATE_HZ
+    pitch_hz, ring_s = log_uniform(rng, 350, 1600), log_uniform(rng, 0.003, 0.02)
+    ringing = np.zeros(len(time_s))
+    for ratio in (1, *rng.uniform(0.6, 4, 5)):
+        ringing += rng.random() / ratio * np.sin(2 * np.pi * pitch_hz * ratio * time_s)
+    rasp = _band(len(time_s), pitch_hz, rng.uniform(0.5, 2), rng) * log_uniform(rng, 0.2, 4)
+    strike = (ringing + rasp) * np.exp(-time_s / ring_s)
+    count = int(log_uniform(rng, 6, 32))
+    gaps_s = rng.uniform(0.04, 0.075) * np.linspace(1, rng.uniform(0.55, 1.05), count)
+    levels_db = -rng.uniform(0, 24) * np.linspace(0, 1, count) ** rng.uniform(1, 3) + rng.normal(0, 1, count)
+    sound = np.zeros(3 * RATE_HZ, np.float32)
+    for at, level_db in zip((np.cumsum(gaps_s) * RATE_HZ).astype(int), levels_db, strict=True):
+        sound[at : at + len(strike)] += strike * 10 ** (level_db / 20)
+    return sound
+
+
+def bursts(rng: Generator) -> Samples:
+    """Wings, a splash or wind on the microphone: noise that swells or holds, where a shot's only dies."""
+    sound = _band(_LENGTH, log_uniform(rng, 60, 4000), rng.uniform(0.7, 4), rng)
+    envelope = np.zeros(_LENGTH)
+    for at in rng.integers(3 * RATE_HZ, size=rng.integers(1, 5)):
+        spans_s = (0, log_uniform(rng, 0.03, 0.4), log_uniform(rng, 0.04, 0.8), log_uniform(rng, 0.01, 0.5))
+        corners = at + np.cumsum(spans_s) * RATE_HZ
+        envelope += np.interp(np.arange(_LENGTH), corners, (0, rng.uniform(0.6, 1), 1, 0)) ** 2
+    flutter = np.exp(rng.uniform(0, 0.7) * wander(_LENGTH, log_uniform(rng, 5, 60), rng))
+    return np.asarray(sound * envelope * flutter, np.float32)
+
+
+def _band(length: int, centre_hz: float, width_octaves: float, rng: Generator) -> Samples:
+    """Noise with an RMS of 1."""
+    octaves = np.log2((CURVE_HZ + 1) / centre_hz) / width_octaves
+    band = equalise(rng.standard_normal(length, np.float32), -15 * np.log10(1 + octaves**4))
+    return np.asarray(band / band.std())
+
+
 def motor(rng: Generator) -> Samples:
     """A governed or slow engine. It shares the saw's model, so sounding synthetic is no clue."""
     governed = rng.random() < 0.5
@@ -75,3 +112,5 @@ def motor(rng: Generator) -> Samples:
 FAULTS = (noise, clicks, hum, splices)
 """These arise in the microphone, and so never pass through the forest."""
 LOOK_ALIKES = (knocks, motor)
+TRANSIENTS = (drumming, bursts)
+"""What a forest holds that passes for a shot, and that recordings of birds have too little of."""

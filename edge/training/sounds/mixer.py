@@ -136,7 +136,10 @@ class Mixer:
                 batch.present[row, column] = batch.known[row, column] = 1
 
         if start and rng.random() < 0.4:
-            _fade_in(mel[start : placed[0][2] if placed else end], rng)
+            _fade_in(mel[start : placed[0][2] if placed else end], rng, longest=60)
+        if rng.random() < (0.5 if end < _FRAMES else 0.04):
+            # A fade-out resembles a shot's tail. It spares the event's onset.
+            _fade_in(mel[(placed[0][2] if placed else start) + 12 : end][::-1], rng, longest=120)
         batch.sources[row] = events[0] if events else background
         batch.levels[row] = Levels().push(mel)[MEMORY_FRAMES:]
         batch.contrast[row] = contrast(fine)
@@ -185,9 +188,9 @@ class Mixer:
         return start, max(end, MEMORY_FRAMES + 24)
 
 
-def _fade_in(mel: Power, rng: np.random.Generator) -> None:
-    """Recorders and editors rarely start at full level."""
-    faded = mel[: int(acoustics.log_uniform(rng, 1, 60))]
+def _fade_in(mel: Power, rng: np.random.Generator, longest: int) -> None:
+    """Recorders and editors rarely start or stop at full level. `longest` counts frames."""
+    faded = mel[: int(acoustics.log_uniform(rng, 1, longest))]
     remaining = 1 - (np.arange(len(faded)) / max(len(faded), 1)) ** acoustics.log_uniform(rng, 0.25, 4)
     faded *= 10 ** (-rng.uniform(1, 7) * remaining[:, None])
 

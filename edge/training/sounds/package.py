@@ -8,7 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from edge.bundle import Arrays, Bundle, Manifest, save_bundle
+from edge.bundle import EXAMPLES, Arrays, Bundle, Manifest, save_bundle
 from edge.cnn.runner import Floats
 from edge.datasets.credits import credits_of
 from edge.sounds.calibration import Calibration
@@ -22,8 +22,6 @@ from edge.training.sounds.corpus import Corpus
 from edge.training.sounds.memory import Memory
 from edge.training.sounds.mixer import Batch
 from edge.training.sounds.network import build_head
-
-EXAMPLES = "examples.npz"
 
 _RANGE_WINDOWS = 250
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edge.datasets.taxonomy import BACKGROUND
 from edge.messages.kinds import THREATS
-from edge.training.sounds.sources import DECOY, FAULT, Source
+from edge.training.sounds.sources import DECOY, FAULT, TRANSIENT, Source
 
 _SYNTHETIC_SHARE = 0.2
 # Bounded, since a recording that is taken to be free of threats may hold a real one.
@@ -25,6 +25,8 @@ class Sampler:
         self._is_background = labels == BACKGROUND
         counts = Counter(source.label for source in sources if source.label != BACKGROUND)
         fixed: dict[str, float] = {FAULT: decoy_share, DECOY: decoy_share}
+        if TRANSIENT in counts:
+            fixed[TRANSIENT] = 2 * decoy_share
         fixed |= {label: threat_share for label in THREATS if threat_share and label in counts}
         sizes = {label: count**0.5 for label, count in counts.items() if label not in fixed}
         rest = (1 - sum(fixed.values())) / (sum(sizes.values()) or 1)

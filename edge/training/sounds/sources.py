@@ -23,10 +23,12 @@ from edge.training.sounds import decoys
 MAX_HOURS = 30
 FAULT = "(fault)"
 DECOY = "(decoy)"
+TRANSIENT = "(transient)"
 BORROWED = "(borrowed)"
 
 _PIECE = 10 * RATE_HZ
 _EVENT = 5 * RATE_HZ
+_DRY_SHOT_SHARE = 0.35
 # Levels are compared mostly where threats are heard, between 100 and 4000 Hz.
 _CENTRES_HZ = MEL.edges_hz[1:-1]
 _WIDTHS = np.gradient(_CENTRES_HZ) / np.gradient(_CENTRES_HZ)[0]
@@ -97,6 +99,7 @@ def _synthesised(labels: Sequence[str]) -> Iterator[Source]:
         makers.append(("chainsaw", partial(synthetic.chainsaw, 5)))
     if "gunshot" in labels:
         makers.append(("gunshot", synthetic.gunshot))
+        makers += [(TRANSIENT, make) for make in decoys.TRANSIENTS]
     for label, make in makers:
         yield from (Source(label, f"synthetic {index}", make, synthetic=True) for index in range(24))
 
@@ -110,6 +113,10 @@ def render(source: Source, rng: Generator, reverberant_share: float) -> Take:
         centre = 16 * int(np.searchsorted(energy, rng.random() * energy[-1]))
         start = min(max(centre - _EVENT // 2, 0), len(samples) - _EVENT)
         samples = samples[start : start + _EVENT]
+    if source.label == "gunshot" and rng.random() < _DRY_SHOT_SHARE:
+        # Most recorded shots ring on, but one from a small gun or in the open does not.
+        samples = dampen(samples, acoustics.log_uniform(rng, 0.02, 0.15))
+        reverberant_share /= 2
     if not source.synthetic and rng.random() < 0.85:
         octaves = rng.triangular(-0.35, 0, 0.35) if is_event else rng.triangular(-0.8, 0, 0.5)
         samples = acoustics.change_speed(np.pad(samples, (0, 64)), 2**octaves)
@@ -119,6 +126,14 @@ def render(source: Source, rng: Generator, reverberant_share: float) -> Take:
     if rng.random() < 0.1:
         samples = acoustics.overdrive(samples, rng.uniform(3, 24))
     return _take(samples, whole=source.label == BACKGROUND)
+
+
+def dampen(samples: Samples, decay_s: float) -> Samples:
+    """Keep the first loud bang, and make what follows it die away with this time constant."""
+    onset = int(np.argmax(np.abs(samples) >= 0.6 * np.abs(samples).max()))
+    kept = samples[: onset + int(10 * decay_s * RATE_HZ)]
+    since_s = np.maximum(np.arange(len(kept)) - onset, 0) / RATE_HZ
+    return np.asarray(kept * np.exp(-since_s / decay_s), np.float32)
 
 
 def _replay(stored: NDArray[np.int16], _: Generator) -> Samples:

@@ -11,7 +11,7 @@ from edge.training.sounds import decoys
 from edge.training.sounds.conditions import CONDITIONS
 from edge.training.sounds.mixer import Mixer
 from edge.training.sounds.sampler import Sampler
-from edge.training.sounds.sources import Source, render, training_sources
+from edge.training.sounds.sources import Source, dampen, render, training_sources
 
 TIME_S = np.arange(RATE_HZ // 2, dtype=np.float32) / RATE_HZ
 BEEP = Source("beep", "a", lambda _: np.sin(2 * np.pi * 1000 * TIME_S))
@@ -41,13 +41,22 @@ def test_a_source_that_is_mistaken_for_a_threat_comes_more_often():
     assert draws[1] > 3 * draws[0] > 0
 
 
-@pytest.mark.parametrize("make", [*decoys.FAULTS, *decoys.LOOK_ALIKES, lambda _: np.ones(3, np.float32)])
-@pytest.mark.parametrize("label", ["background", "beep"])
+@pytest.mark.parametrize(
+    "make", [*decoys.FAULTS, *decoys.LOOK_ALIKES, *decoys.TRANSIENTS, lambda _: np.ones(3, np.float32)]
+)
+@pytest.mark.parametrize("label", ["background", "gunshot"])
 def test_any_source_renders_to_finite_spectra(make, label):
     rng = np.random.default_rng(0)
     for _ in range(4):
         take = render(Source(label, "", make), rng, reverberant_share=0.5)
         assert np.isfinite(take.mel).all() and take.loudness.max() == pytest.approx(1)
+
+
+def test_a_dampened_shot_keeps_its_onset_and_loses_its_tail():
+    shot = np.concatenate((np.full(1000, 0.1), np.ones(RATE_HZ))).astype(np.float32)
+    dry = dampen(shot, decay_s=0.05)
+    assert np.array_equal(dry[:1001], shot[:1001])
+    assert np.abs(dry[1000 + RATE_HZ // 4 :]).max() < 0.01
 
 
 def test_a_class_of_digital_silence_is_refused_by_name(class_folders):
