@@ -84,7 +84,8 @@ class Link:
         """The outbox has news. A threat also cuts short the wait before the next attempt to connect."""
         if threat:
             self._urgent.set()
-        with contextlib.suppress(BlockingIOError):
+        # The bell may be ringing already, or the thread may just have left.
+        with contextlib.suppress(BlockingIOError, ConnectionError):
             self._bell_push.send(b".")
 
     def announce(self) -> None:
