@@ -10,18 +10,24 @@ from edge.evidence import Evidence, Listener
 
 
 class Lane:
-    """A listener and its incidents. While it has no rules or is paused, it costs nothing."""
+    """A listener and its incidents. While it has no rules or is paused, it costs nothing.
 
-    def __init__(self, listener: Listener, rules: Mapping[str, Rule]) -> None:
+    It lets `batch_s` of audio gather before it works: only the first second then finds the caches cold.
+    """
+
+    def __init__(self, listener: Listener, rules: Mapping[str, Rule], batch_s: float = 0) -> None:
         self.paused = False
         self.on_evidence: Callable[[list[Evidence]], None] | None = None
         self._listener = listener
         self._wanted = bool(rules)
         self._incidents = Incidents(listener.labels, rules)
         self._offset: int | None = None
+        self._batch = batch_s * RATE_HZ
+        self._gathered: list[Samples] = []
+        self._reached = 0
 
     def configure(self, listener: Listener, rules: Mapping[str, Rule], now: int) -> list[Detection]:
-        detections = self.interrupt(now) if listener is not self._listener or not rules else []
+        detections = self.interrupt(now) if listener is not self._listener or not rules else self._work()
         self._listener, self._wanted = listener, bool(rules)
         self._incidents.configure(listener.labels, rules)
         return detections
@@ -31,16 +37,26 @@ class Lane:
         if self.paused or not (self._wanted or self.on_evidence):
             return self.interrupt(now)
         if self._offset is None:
-            self._offset = now - len(samples)
-        return self._judge(self._listener.push(samples), now, self._offset)
+            self._offset = self._reached = now - len(samples)
+        self._gathered.append(samples)
+        return self._work() if now - self._reached >= self._batch else []
 
     def interrupt(self, now: int) -> list[Detection]:
         """The listener's stream ends here. Incidents stay open."""
+        detections = self._work()
         offset, self._offset = self._offset, None
-        return self._judge([] if offset is None else self._listener.flush(), now, offset or 0)
+        return detections + self._judge([] if offset is None else self._listener.flush(), now, offset or 0)
 
     def end_incidents(self) -> list[Detection]:
         return self._incidents.flush()
+
+    def _work(self) -> list[Detection]:
+        detections = []
+        for samples in self._gathered:
+            self._reached += len(samples)
+            detections += self._judge(self._listener.push(samples), self._reached, self._offset or 0)
+        self._gathered.clear()
+        return detections
 
     def _judge(self, evidence: list[Evidence], now: int, offset: int) -> list[Detection]:
         if evidence and self.on_evidence:

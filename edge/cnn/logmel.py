@@ -37,23 +37,15 @@ class MelPower:
         self._spectrogram = Spectrogram(settings.frame, settings.hop, int(self._spans.max()))
 
     def push(self, samples: Samples) -> Power:
-        return _apply(self._spectrogram.push(samples), self._spans, self._weights)
+        return self._bands(self._spectrogram.push(samples))
 
     def flush(self) -> Power:
-        return _apply(self._spectrogram.flush(), self._spans, self._weights)
+        return self._bands(self._spectrogram.flush())
 
-
-class LogMel:
-    """`MelPower` in decibels."""
-
-    def __init__(self, settings: MelSettings) -> None:
-        self._mel = MelPower(settings)
-
-    def push(self, samples: Samples) -> NDArray[np.float32]:
-        return decibels(self._mel.push(samples))
-
-    def flush(self) -> NDArray[np.float32]:
-        return decibels(self._mel.flush())
+    def _bands(self, power: Power) -> Power:
+        bands = np.empty((len(power), len(self._spans)), np.float32)
+        _apply(power, self._spans, self._weights, bands)
+        return bands
 
 
 def decibels(power: Power) -> NDArray[np.float32]:
@@ -78,13 +70,11 @@ def _filters(settings: MelSettings) -> tuple[NDArray[np.int64], NDArray[np.float
 
 
 @numba.njit(cache=True)
-def _apply(power: Power, spans: NDArray[np.int64], weights: NDArray[np.float32]) -> Power:
+def _apply(power: Power, spans: NDArray[np.int64], weights: NDArray[np.float32], bands: Power) -> None:
     # Not a matrix product: BLAS rounds differently for different numbers of frames.
-    bands = np.empty((len(power), len(spans)), np.float32)
     for k in range(len(power)):
         for band in range(len(spans)):
             total = np.float32(0)
             for i in range(np.uint64(spans[band, 0]), np.uint64(spans[band, 1])):
                 total += power[k, i] * weights[band, i]
             bands[k, band] = total
-    return bands

@@ -1,5 +1,7 @@
 """Runs a fully int8 TFLite network on one thread."""
 
+from typing import Any
+
 import numba
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -30,13 +32,13 @@ class Runner:
         self.input_shapes = [tuple(detail["shape"][1:].tolist()) for detail in inputs]
         self.output_shapes = [tuple(detail["shape"][1:].tolist()) for detail in outputs]
         self._inputs = [(self._interpreter.tensor(each["index"]), *each["quantization"]) for each in inputs]
-        self._outputs = [(self._interpreter.tensor(each["index"]), *each["quantization"]) for each in outputs]
+        self._outputs = [(self._interpreter.tensor(each["index"]), _values_of(each)) for each in outputs]
 
     def run(self, *inputs: Floats) -> list[Floats]:
         for values, (tensor, scale, zero) in zip(inputs, self._inputs, strict=True):
             _quantise(values.ravel(), scale, zero, tensor().reshape(values.size))
         self._interpreter.invoke()
-        return [_dequantise(tensor(), scale, zero)[0] for tensor, scale, zero in self._outputs]
+        return [values.take(tensor()[0]) for tensor, values in self._outputs]
 
     def __call__(self, *inputs: Floats) -> Floats:
         """The first output."""
@@ -51,6 +53,7 @@ def _quantise(values: Floats, scale: float, zero: int, out: NDArray[np.int8]) ->
         out[i] = np.int8(min(max(level, np.float32(-128)), np.float32(127)))
 
 
-@numba.njit(cache=True)
-def _dequantise(levels: NDArray[np.int8], scale: float, zero: int) -> Floats:
-    return (levels.astype(np.float32) - np.float32(zero)) * np.float32(scale)
+def _values_of(output: dict[str, Any]) -> Floats:
+    """What each int8 level stands for. The negative ones come last, so a level is its own index."""
+    scale, zero = output["quantization"]
+    return (np.arange(256).astype(np.int8).astype(np.float32) - np.float32(zero)) * np.float32(scale)

@@ -1,5 +1,7 @@
 """Streaming power spectra."""
 
+from functools import cache
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -21,16 +23,20 @@ class Spectrogram:
             raise ValueError(f"a frame of {frame} samples cannot give a hop of {hop} and {bins} bins")
         self._hop = hop
         self._bins = bins
-        self._window = (4 * np.hanning(frame + 1)[:-1]).astype(np.float32)
+        self._window = _hann(frame)
         self._silence = np.zeros(frame - hop, np.float32)
         self._held = self._silence
 
     def push(self, samples: Samples) -> Power:
         audio = np.concatenate((self._held, samples), dtype=np.float32)
-        frames = _windowed(audio, self._window, self._hop)
-        self._held = audio[len(frames) * self._hop :]
+        count = (len(audio) - len(self._silence)) // self._hop
+        frames = np.empty((count, len(self._window)), np.float32)
+        _windowed(audio, self._window, self._hop, frames)
+        self._held = audio[count * self._hop :]
         # With the default norm NumPy computes a float32 transform in float64, which is slower.
-        return _power(np.fft.rfft(frames, norm="forward"), self._bins)
+        spectra, power = np.fft.rfft(frames, norm="forward"), np.empty((count, self._bins), np.float32)
+        _power(spectra.view(np.float32), power)
+        return power
 
     def flush(self) -> Power:
         """Complete the last hop with silence, and start again."""
@@ -40,21 +46,22 @@ class Spectrogram:
         return power
 
 
+@cache
+def _hann(frame: int) -> Samples:
+    return (4 * np.hanning(frame + 1)[:-1]).astype(np.float32)
+
+
 @numba.njit(cache=True)
-def _windowed(audio: Samples, window: NDArray[np.float32], hop: int) -> NDArray[np.float32]:
-    frames = np.empty(((len(audio) - len(window) + hop) // hop, len(window)), np.float32)
+def _windowed(audio: Samples, window: Samples, hop: int, frames: Samples) -> None:
     for k in range(len(frames)):
         source = audio[k * hop :]
         for i in range(len(window)):
             frames[k, i] = source[i] * window[i]
-    return frames
 
 
 @numba.njit(cache=True)
-def _power(spectra: NDArray[np.complexfloating], bins: int) -> Power:
-    power = np.empty((len(spectra), bins), np.float32)
-    for k in range(len(spectra)):
-        for i in range(bins):
-            value = spectra[k, i]
-            power[k, i] = value.real * value.real + value.imag * value.imag
-    return power
+def _power(pairs: NDArray[np.float32], power: Power) -> None:
+    """From real and imaginary parts, side by side."""
+    for k in range(len(power)):
+        for i in range(power.shape[1]):
+            power[k, i] = pairs[k, 2 * i] * pairs[k, 2 * i] + pairs[k, 2 * i + 1] * pairs[k, 2 * i + 1]

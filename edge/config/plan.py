@@ -13,6 +13,9 @@ from edge.config.models import Models
 from edge.messages.kinds import THREATS, Kind, kind_of_sound
 from edge.pipeline import Lane
 
+# Nobody runs for a bird, so its alert may wait this much longer.
+_SPECIES_BATCH_S = 7.5
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -26,7 +29,8 @@ class Plan:
 
     def lanes(self) -> tuple[Lane, Lane]:
         """For sounds and for species, with every rule in force."""
-        return Lane(self.models.sounds, self.sound_rules), Lane(self.models.species, self.species_rules)
+        species = Lane(self.models.species, self.species_rules, _SPECIES_BATCH_S)
+        return Lane(self.models.sounds, self.sound_rules), species
 
     def closed_at(self, moment: datetime) -> frozenset[str]:
         """The labels that are outside their listening windows."""

@@ -5,7 +5,6 @@ Short frames show a shot's onset and tail. Long frames resolve a distant saw's h
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
 from edge.cnn.logmel import MelPower, MelSettings, decibels
@@ -66,21 +65,25 @@ class Levels:
         self._frames = 0.0
 
     def push(self, mel: Power) -> Floats:
-        levels, self._frames = _relative(decibels(mel), self._means_db, self._frames)
+        levels = np.empty((*mel.shape, 2), np.float32)
+        self._frames = _relative(decibels(mel), self._means_db, self._frames, levels)
         return levels
 
 
 def contrast(fine: Power) -> Floats:
     """How far each fine bin stands above its neighbours, shape (frames, 1, bins). Noise averages 0."""
-    peaks: Floats = np.log(_over_neighbours(fine))
+    peaks = np.empty_like(fine)
+    _over_neighbours(fine, peaks)
+    np.log(peaks, peaks)
     return peaks[:, None]
 
 
 @numba.njit(cache=True, fastmath=True)
-def _relative(levels_db: Floats, means_db: Floats, frames: float) -> tuple[Floats, float]:
-    out = np.empty((*levels_db.shape, 2), np.float32)
+def _relative(levels_db: Floats, means_db: Floats, frames: float, out: Floats) -> float:
     for k in range(len(levels_db)):
-        top_db = levels_db[k].max()
+        top_db = levels_db[k, 0]
+        for band in range(len(means_db)):
+            top_db = max(top_db, levels_db[k, band])
         if top_db < _SILENT_DB:
             # Digital silence says nothing of the forest's level: it only ages what was known.
             out[k, :, 0] = _LOWEST_DB[0] / _UNIT_DB
@@ -100,13 +103,12 @@ def _relative(levels_db: Floats, means_db: Floats, frames: float) -> tuple[Float
             level_db = max(levels_db[k, band], floor_db)
             out[k, band, 0] = min(max(level_db - reference_db, _LOWEST_DB[0]), _HIGHEST_DB) / _UNIT_DB
             out[k, band, 1] = min(max(level_db - means_db[band], _LOWEST_DB[1]), _HIGHEST_DB) / _UNIT_DB
-    return out, frames
+    return frames
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _over_neighbours(fine: Power) -> NDArray[np.float32]:
+def _over_neighbours(fine: Power, out: Floats) -> None:
     bins, width = fine.shape[1], 2 * _NEIGHBOUR_BINS + 1
-    out = np.empty_like(fine)
     sums = np.zeros(bins + width)
     for k in range(len(fine)):
         for i in range(bins + width - 1):
@@ -116,4 +118,3 @@ def _over_neighbours(fine: Power) -> NDArray[np.float32]:
             mean = (sums[i + width] - sums[i]) / width
             # The constant keeps the deep nulls of noise out of the logarithm.
             out[k, i] = 0.3 + 0.9 * (fine[k, i] + floor) / (mean + floor)
-    return out

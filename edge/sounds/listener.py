@@ -8,7 +8,16 @@ from edge.bundle import Bundle
 from edge.cnn.runner import Floats, Runner
 from edge.evidence import Evidence
 from edge.sounds.calibration import Calibration
-from edge.sounds.features import MEL, STEP_FRAMES, UNJUDGED_FRAMES, WINDOW_FRAMES, Levels, Spectra, contrast
+from edge.sounds.features import (
+    CONTEXT_FRAMES,
+    MEL,
+    STEP_FRAMES,
+    UNJUDGED_FRAMES,
+    WINDOW_FRAMES,
+    Levels,
+    Spectra,
+    contrast,
+)
 
 TRUNK = "trunk.tflite"
 HEAD = "head.tflite"
@@ -32,53 +41,69 @@ class SoundListener:
         self._saw = self.labels.index("chainsaw") if "chainsaw" in self.labels else None
         self._trunk = Runner(bundle.read(TRUNK))
         self._head = Runner(bundle.read(HEAD))
-        self._spectra = Spectra()
-        self._block = np.empty(_STEP, np.float32)
-        # Silence is taken to precede the stream, as it does in training.
         levels_shape, contrast_shape = self._trunk.input_shapes
+        self._moments = self._head.input_shapes[0][0]
+        # The trunk takes several steps at a time, to share its context between them.
+        steps = (levels_shape[0] - CONTEXT_FRAMES) // STEP_FRAMES
+        self._block = np.empty(steps * _STEP, np.float32)
+        # Silence is taken to precede the stream, as it does in training.
         levels = Levels().push(np.zeros(levels_shape[:2], np.float32))
         peaks = contrast(np.zeros(contrast_shape[::2], np.float32))
-        embeddings = np.resize(self._trunk(levels, peaks), self._head.input_shapes[0])
+        embeddings = self._trunk(levels, peaks)
+        self._step_moments = len(embeddings) // steps
+        embeddings = embeddings[:1].repeat(self._moments + (steps - 1) * self._step_moments, axis=0)
         self._silence = (levels, peaks, embeddings, np.zeros(WINDOW_FRAMES, np.float32))
         self._reset()
 
     def push(self, samples: Samples) -> list[Evidence]:
         evidence = []
         while len(samples):
-            part, samples = samples[: _STEP - self._filled], samples[_STEP - self._filled :]
-            self._block[self._filled : self._filled + len(part)] = part
-            self._filled += len(part)
-            self._heard += len(part)
-            if self._filled == _STEP:
-                evidence.append(self._judge())
+            taken = min(len(samples), len(self._block) - self._filled)
+            self._block[self._filled : self._filled + taken] = samples[:taken]
+            samples = samples[taken:]
+            self._filled += taken
+            self._heard += taken
+            if self._filled == len(self._block):
+                evidence += self._judge_block()
         return evidence
 
     def flush(self) -> list[Evidence]:
         evidence = []
-        while self._heard and self._judged - self._heard < UNJUDGED_FRAMES * MEL.hop:
+        while self._heard and self._unjudged:
             self._block[self._filled :] = 0
-            evidence.append(self._judge())
-        self._spectra = Spectra()
+            evidence += self._judge_block()
         self._reset()
         return evidence
 
+    @property
+    def _unjudged(self) -> bool:
+        return self._judged - self._heard < UNJUDGED_FRAMES * MEL.hop
+
     def _reset(self) -> None:
         self._levels, self._contrast, self._embeddings, self._bass = (part.copy() for part in self._silence)
+        self._spectra = Spectra()
         self._normaliser = Levels()
         self._saw_logit = _SAW_FLOOR
         self._filled = self._heard = self._judged = 0
 
-    def _judge(self) -> Evidence:
+    def _judge_block(self) -> list[Evidence]:
         self._filled = 0
-        self._judged += _STEP
         mel, fine = self._spectra.push(self._block)
         levels = self._normaliser.push(mel)
         _slide(self._levels, levels)
         _slide(self._contrast, contrast(fine))
         _slide(self._embeddings, self._trunk(self._levels, self._contrast))
-        logits = self._head(self._embeddings)
+        return [
+            self._judge_step(levels[step * STEP_FRAMES :], self._embeddings[step * self._step_moments :])
+            for step in range(len(levels) // STEP_FRAMES)
+            if self._unjudged
+        ]
+
+    def _judge_step(self, levels: Floats, embeddings: Floats) -> Evidence:
+        self._judged += _STEP
+        logits = self._head(embeddings[: self._moments])
         if self._saw is not None:
-            self._saw_logit += _SAW_RATE * (max(float(logits[self._saw]), _SAW_FLOOR) - self._saw_logit)
+            self._saw_logit += _SAW_RATE * (max(logits.item(self._saw), _SAW_FLOOR) - self._saw_logit)
             logits[self._saw] = self._saw_logit
         start, end = max(self._judged - _WINDOW, 0), min(self._judged, self._heard)
         onset = self._judged - _WINDOW + _sharpest_rise(self._bass, levels) * MEL.hop
@@ -98,13 +123,14 @@ def _slide(recent: Floats, new: Floats) -> None:
 
 @numba.njit(cache=True)
 def _sharpest_rise(bass: Floats, levels: Floats) -> int:
-    """Slide the new frames' bass level into the window's, and return the frame where it jumps most."""
-    kept = len(bass) - len(levels)
+    """Slide one step's bass level into the window's, and return the frame where it jumps most."""
+    kept = len(bass) - STEP_FRAMES
     for k in range(len(bass)):
-        bass[k] = bass[k + len(levels)] if k < kept else max(levels[k - kept, :_ONSET_BANDS, 1].mean(), 0)
+        bass[k] = bass[k + STEP_FRAMES] if k < kept else max(levels[k - kept, :_ONSET_BANDS, 1].mean(), 0)
     best, best_rise = 0, np.float32(0)
     for k in range(3, len(bass) - UNJUDGED_FRAMES):
-        rise = bass[k : k + 4].sum() / 4 - bass[k - 3 : k].sum() / 3
+        after = bass[k] + bass[k + 1] + bass[k + 2] + bass[k + 3]
+        rise = after / 4 - (bass[k - 3] + bass[k - 2] + bass[k - 1]) / 3
         if rise > best_rise:
             best, best_rise = k - 1, rise
     return best

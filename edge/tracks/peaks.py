@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from edge.tracks.spectrum import FRAME, HOP, IMAGINARY, POWER, REAL
+from edge.tracks.spectrum import BINS, FRAME, HOP, IMAGINARY, POWER, REAL
 from edge.tracks.track import FREQUENCY, LEVEL, PURITY, SNR, Floats
 
 PEAK_MODELS = Path(__file__).with_name("peak_models.npz")
@@ -90,39 +90,47 @@ def find_peaks(
     counts: NDArray[np.int64],
 ) -> None:
     """Write each frame's sinusoids, strongest first, to `peaks` (frames, MAX_PEAKS, COLUMNS)."""
-    power = spectra[POWER]
-    chosen = np.empty((frames, MAX_PEAKS + 1), np.int64)
-    for frame in range(frames):
-        counts[frame] = 0
-    for k in range(bins[0], bins[1]):
-        gate, below, row, above = _GATE * floor[k], power[k - 1, 1:], power[k, 1:], power[k + 1, 1:]
-        for frame in range(frames):
-            p = row[frame]
-            if p > max(gate, below[frame], above[frame]):
-                rank = counts[frame]
-                while rank > 0 and power[chosen[frame, rank - 1], frame + 1] < p:
-                    chosen[frame, rank] = chosen[frame, rank - 1]
-                    rank -= 1
-                chosen[frame, rank] = k
-                counts[frame] = min(counts[frame] + 1, MAX_PEAKS)
-
+    ranked = np.zeros((MAX_PEAKS, frames), np.int32)
+    _rank_peaks(spectra[POWER], floor, bins, ranked)
     features = np.empty(FEATURES, np.float32)
     fits = np.empty(_BOTH, np.float32)
     for frame in range(frames):
-        t, found, counts[frame] = frame + 1, counts[frame], 0
-        for rank in range(found):
-            k = chosen[frame, rank]
-            if power[k, t] < _MASKED * power[chosen[frame, 0], t]:
+        t, counts[frame] = frame + 1, 0
+        masked = _MASKED * spectra[POWER, ranked[0, frame] % BINS, t]
+        for rank in range(MAX_PEAKS):
+            k = ranked[rank, frame] % BINS
+            power = spectra[POWER, k, t]
+            if not k or power < masked:
                 break
             frequency = describe_peak(spectra, k, t, features)
             purity = _log_ratio(features, mixtures, fits)
             if purity > _LEAST_PURITY:
                 n = counts[frame]
                 peaks[frame, n, FREQUENCY] = frequency
-                peaks[frame, n, LEVEL] = _DB * np.log(power[k, t])
-                peaks[frame, n, SNR] = _DB * np.log(power[k, t] / floor[k])
+                peaks[frame, n, LEVEL] = _DB * np.log(power)
+                peaks[frame, n, SNR] = _DB * np.log(power / floor[k])
                 peaks[frame, n, PURITY] = min(purity, _MOST_PURITY)
                 counts[frame] += 1
+
+
+@njit(cache=True, fastmath=True)
+def _rank_peaks(power: Floats, floor: Floats, bins: tuple[int, int], ranked: NDArray[np.int32]) -> None:
+    """Each frame's three strongest peaks over the gate, as their power's bits with the bin in the lowest.
+
+    Positive floats sort as their bits do, so ranking takes no branch, and vectorises over the frames.
+    """
+    bits = power.view(np.int32)
+    first, second, third = ranked[0], ranked[1], ranked[2]
+    for k in range(bins[0], bins[1]):
+        gate = np.float32(_GATE * floor[k]).view(np.int32)
+        below, row, above = bits[k - 1, 1:], bits[k, 1:], bits[k + 1, 1:]
+        for frame in range(len(first)):
+            is_peak = row[frame] > max(gate, below[frame], above[frame])
+            key = np.int32(row[frame] & -BINS | k) if is_peak else np.int32(0)
+            one, two, three = first[frame], second[frame], third[frame]
+            first[frame] = max(one, key)
+            second[frame] = max(two, min(one, key))
+            third[frame] = max(three, min(two, key))
 
 
 @njit(cache=True, fastmath=True)

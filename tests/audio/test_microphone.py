@@ -49,7 +49,7 @@ def test_a_late_or_replugged_microphone_is_found_again(pulse, pulse_microphone, 
         assert read_until(microphone, bool).spliced
         with pulse.play(tmp_path / "tone.wav"):
             chunk = read_until(microphone, lambda chunk: chunk and chunk.frames.std() > 0.3)
-        assert np.abs(np.fft.rfft(chunk.frames[:, 0])).argmax() * 2 == 1000
+        assert np.abs(np.fft.rfft(chunk.frames[:, 0])).argmax() == 1000
         assert (microphone.state.state, microphone.state.problem) == ("ok", None)
         pulse.unplug()
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.audio.samples import RATE_HZ
-from edge.cnn.logmel import SILENCE_DB, LogMel, MelSettings
+from edge.cnn.logmel import SILENCE_DB, MelPower, MelSettings, decibels
 from edge.cnn.spectrogram import Spectrogram
 
 SETTINGS = MelSettings(frame=512, hop=200, bands=40, low_hz=50, high_hz=8000)
@@ -21,18 +21,18 @@ def tone(frequency_hz):
 
 @given(st.lists(st.integers(0, len(NOISE)), max_size=12))
 def test_any_chunking_gives_identical_frames_even_after_a_flush(cuts):
-    stage = LogMel(SETTINGS)
+    stage = MelPower(SETTINGS)
     assert np.array_equal(run(stage, [NOISE]), run(stage, np.split(NOISE, sorted(cuts))))
 
 
 @given(st.integers(0, 1500))
 def test_every_begun_hop_gives_a_frame(length):
-    assert len(run(LogMel(SETTINGS), [NOISE[:length]])) == -(-length // SETTINGS.hop)
+    assert len(run(MelPower(SETTINGS), [NOISE[:length]])) == -(-length // SETTINGS.hop)
 
 
 @pytest.mark.parametrize("band", [5, 20, 39])
 def test_a_tone_is_loudest_in_its_own_band(band):
-    assert LogMel(SETTINGS).push(tone(SETTINGS.edges_hz[band + 1]))[-1].argmax() == band
+    assert MelPower(SETTINGS).push(tone(SETTINGS.edges_hz[band + 1]))[-1].argmax() == band
 
 
 def test_a_full_scale_sine_has_a_power_of_one():
@@ -40,8 +40,8 @@ def test_a_full_scale_sine_has_a_power_of_one():
 
 
 def test_digital_silence_has_a_finite_level():
-    assert LogMel(SETTINGS).push(np.zeros(1000, np.float32)) == pytest.approx(SILENCE_DB)
+    assert decibels(MelPower(SETTINGS).push(np.zeros(1000, np.float32))) == pytest.approx(SILENCE_DB)
 
 
 def test_bands_narrower_than_a_bin_still_hear():
-    assert run(LogMel(MelSettings(128, 64, 96, 0, 4000)), [NOISE])[2:].min() > -100
+    assert run(MelPower(MelSettings(128, 64, 96, 0, 4000)), [NOISE])[2:].min() > 1e-10

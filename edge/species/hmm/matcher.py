@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from edge.species.hmm.elements import STATES, Hmms, SpeciesModel, join_hmms
 from edge.species.hmm.features import FRAMES, TRAITS, Notes
 from edge.species.hmm.settings import Blend
-from edge.species.hmm.viterbi import LANES, PARAMETERS, exit_scores, gaussians, pack, viterbi
+from edge.species.hmm.viterbi import LANES, PARAMETERS, exit_scores, gaussians, in_lanes, pack, viterbi
 from edge.tracks.track import Floats
 
 SHORTLIST = 2 * LANES
@@ -26,17 +26,19 @@ _BISECTIONS = 8
 class _Tables(NamedTuple):
     """Every species' elements, then every species' remainder."""
 
-    traits: Floats  # (2 × TRAITS + 1, models): means, half precisions, log constant
+    traits: Floats  # as `trait_table` gives them
     bias: Floats  # (models,): log share and exit scores
     species: NDArray[np.int64]  # (models,)
     elements: Floats  # (elements, STATES × PARAMETERS)
     remainders: Floats  # as `pack` gives them
 
 
-def trait_table(hmms: Hmms) -> Floats:
-    constant = -0.5 * np.log(2 * np.pi * hmms.trait_variances).sum(1)
-    table = np.vstack([hmms.trait_means.T, 0.5 / hmms.trait_variances.T, constant])
-    return np.ascontiguousarray(table, np.float32)
+def trait_table(*parts: Hmms) -> Floats:
+    """Means, half precisions and log constant, as (blocks, (2 × TRAITS + 1) × LANES)."""
+    means = np.concatenate([hmms.trait_means for hmms in parts])
+    variances = np.concatenate([hmms.trait_variances for hmms in parts])
+    constant = -0.5 * np.log(2 * np.pi * variances).sum(1, keepdims=True)
+    return in_lanes(np.hstack([means, 0.5 / variances, constant], dtype=np.float32))
 
 
 class Matcher:
@@ -52,7 +54,7 @@ class Matcher:
             blend.mixture * np.log(h.share) + self._blend[0] * exit_scores(h) for h in (elements, remainders)
         ]
         self._tables = _Tables(
-            np.hstack([trait_table(elements), trait_table(remainders)]),
+            trait_table(elements, remainders),
             np.concatenate(bias, dtype=np.float32),
             np.concatenate([owners.repeat([len(model.elements) for model in species]), owners]),
             gaussians(elements).reshape(len(elements), -1),
@@ -68,11 +70,14 @@ class Matcher:
 
 @njit(cache=True, fastmath=True)
 def trait_logliks(traits: Floats, table: Floats, out: Floats) -> None:
-    for m in range(len(out)):
-        fit = table[2 * TRAITS, m]
-        for d in range(TRAITS):
-            fit -= (traits[d] - table[d, m]) * (traits[d] - table[d, m]) * table[TRAITS + d, m]
-        out[m] = fit
+    """`out` has room for whole blocks."""
+    for block in range(len(table)):
+        for m in range(LANES):
+            fit = table[block, 2 * TRAITS * LANES + m]
+            for d in range(TRAITS):
+                error = traits[d] - table[block, d * LANES + m]
+                fit -= error * error * table[block, (TRAITS + d) * LANES + m]
+            out[block * LANES + m] = fit
 
 
 @njit(cache=True, fastmath=True)
@@ -89,12 +94,24 @@ def _choose(fits: Floats, beam: float, most: int, chosen: NDArray[np.int64]) -> 
             above += np.float32(fits[m] >= bar)
         wide, narrow = (bar, narrow) if above > most else (wide, bar)
         bar = (wide + narrow) / np.float32(2)
-    count = 0
-    for m in range(len(fits)):
-        if fits[m] >= narrow and count < most:
-            chosen[count] = m
-            count += 1
-    return count
+    count = np.uint64(0)
+    for m in range(len(fits)):  # without a branch, which would be mispredicted for each one chosen
+        chosen[count] = m
+        count += np.uint64(fits[m] >= narrow)
+    return min(int(np.int64(count)), most)
+
+
+@njit(cache=True)
+def _gather(elements: Floats, rows: NDArray[np.int64], cells: Floats) -> None:
+    """Lay the chosen elements out as one block. Four at a time, so that their cache misses overlap."""
+    last = len(rows) - 1
+    for lane in range(0, len(rows), 4):
+        a, b = np.uint64(rows[lane]), np.uint64(rows[min(lane + 1, last)])
+        c, d = np.uint64(rows[min(lane + 2, last)]), np.uint64(rows[min(lane + 3, last)])
+        for p in range(STATES * PARAMETERS):
+            four = (elements[a, p], elements[b, p], elements[c, p], elements[d, p])
+            for i in range(4):
+                cells[np.uint64(p * LANES + lane + i)] = four[i]
 
 
 @njit(cache=True, fastmath=True)
@@ -109,8 +126,8 @@ def _match(
 ) -> None:
     frame_weight, trait_weight, mixture = blend
     species, elements = out.shape[1], len(tables.elements)
-    fits = np.empty(elements + species, np.float32)
-    chosen = np.empty(shortlist + species, np.int64)
+    fits = np.empty(len(tables.traits) * LANES, np.float32)
+    chosen = np.empty(elements + species, np.int64)
     scores = np.empty(shortlist + species, np.float32)
     block = np.zeros((1, STATES, 1, PARAMETERS * LANES), np.float32)
     cells = block.reshape(-1)
@@ -120,10 +137,7 @@ def _match(
         count = _choose(fits[:elements], beam, shortlist, chosen)
         for first in range(0, count, LANES):
             last = min(first + LANES, count)
-            for lane in range(last - first):
-                row = tables.elements[chosen[first + lane]]
-                for p in range(STATES * PARAMETERS):
-                    cells[p * LANES + lane] = row[p]
+            _gather(tables.elements, chosen[first:last], cells)
             viterbi(frames[note], block, scores[first:last])
         viterbi(frames[note], tables.remainders, scores[count : count + species])
 

@@ -29,11 +29,9 @@ def allow_for_strangers(logliks: Floats, blend: Blend, cohort: Cohort = EVERYONE
     """Mix each species' likelihood of each note with the cohort's: it may be a neighbour's note."""
     if not blend.stranger:
         return logliks
-    top = logliks.max(-1, keepdims=True)
-    odds = np.exp(np.maximum(logliks - top, _NEGLIGIBLE))
-    members = odds[..., cohort]
-    stranger = members.sum(-1, keepdims=True) * (blend.stranger / members.shape[-1])
-    return np.asarray(top + np.log((odds + stranger) / (1 + blend.stranger)))
+    mixed = np.empty_like(logliks)
+    _mix_in_strangers(logliks, np.arange(logliks.shape[1])[cohort], blend.stranger, mixed)
+    return mixed
 
 
 def note_weights(notes: Notes, blend: Blend, reference_db: float | Floats) -> Floats:
@@ -73,8 +71,21 @@ def cohort_scores(
 
 def outlier_penalties(logliks: Floats, scheme: Scheme) -> Floats:
     """K·sigmoid(β(α − ll)). The paper prints it the other way round, which penalises good fits."""
-    misfit = scheme.outlier_slope * (scheme.outlier_shift - logliks)
-    return np.asarray(scheme.outlier_penalty * 0.5 * (1 + np.tanh(misfit / 2)))
+    half_misfit = scheme.outlier_slope / 2 * (scheme.outlier_shift - logliks)
+    return np.asarray(scheme.outlier_penalty * 0.5 * (1 + np.tanh(half_misfit)))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _mix_in_strangers(logliks: Floats, members: NDArray[np.intp], odds: float, out: Floats) -> None:
+    for note in range(len(logliks)):
+        top = logliks[note].max()
+        for s in range(logliks.shape[1]):
+            out[note, s] = np.exp(max(logliks[note, s] - top, np.float32(_NEGLIGIBLE)))
+        stranger = 0.0
+        for s in members:
+            stranger += out[note, s] * odds / len(members)
+        for s in range(logliks.shape[1]):
+            out[note, s] = top + np.log(np.float32((out[note, s] + stranger) / (1 + odds)))
 
 
 @njit(cache=True, error_model="numpy")

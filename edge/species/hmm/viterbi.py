@@ -28,9 +28,18 @@ def gaussians(hmms: Hmms) -> Floats:
 
 def pack(hmms: Hmms) -> Floats:
     """Lay the models out for `viterbi`, as (blocks, states, components, PARAMETERS × LANES)."""
-    table = np.pad(gaussians(hmms), ((0, -len(hmms) % LANES), (0, 0), (0, 0), (0, 0)))
+    return in_lanes(gaussians(hmms))
+
+
+def in_lanes(table: Floats) -> Floats:
+    """From (models, …, parameters) to (blocks, …, parameters × LANES)."""
+    table = np.pad(table, [(0, -len(table) % LANES)] + [(0, 0)] * (table.ndim - 1))
     blocks = np.moveaxis(table.reshape(-1, LANES, *table.shape[1:]), 1, -1)
-    return np.ascontiguousarray(blocks).reshape(*blocks.shape[:3], -1)
+    # A vector load that straddles two cache lines costs double, and numpy aligns only to 16 bytes.
+    room = np.empty(blocks.size + 16, np.float32)
+    aligned = room[-room.ctypes.data % 64 // room.itemsize :][: blocks.size]
+    aligned.reshape(blocks.shape)[:] = blocks
+    return aligned.reshape(*blocks.shape[:-2], -1)
 
 
 def exit_scores(hmms: Hmms) -> Floats:

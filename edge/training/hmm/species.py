@@ -11,7 +11,7 @@ from edge.species.hmm.features import FRAMES, Notes, join_notes
 from edge.species.hmm.matcher import trait_logliks, trait_table
 from edge.species.hmm.scoring import Doubles
 from edge.species.hmm.settings import Blend
-from edge.species.hmm.viterbi import best_path_logliks
+from edge.species.hmm.viterbi import LANES, best_path_logliks
 from edge.tracks.track import Floats
 from edge.training.hmm.baum_welch import flat_start, reestimate
 from edge.training.hmm.clustering import FEWEST_NOTES, REMAINDER, cluster, without_small_elements
@@ -84,8 +84,8 @@ def _train_remainder(notes: Notes, weights: Doubles) -> Hmms:
 def _fits(hmms: Hmms, notes: Notes) -> Floats:
     """How well each model fits each note, by the blend that scoring uses."""
     blend, table = Blend(), trait_table(hmms)
-    by_traits = np.empty((len(notes), len(hmms)), np.float32)
+    by_traits = np.empty((len(notes), len(table) * LANES), np.float32)
     for traits, row in zip(notes.traits, by_traits, strict=True):
         trait_logliks(traits, table, row)
     by_frames = best_path_logliks(notes.frames, hmms) / FRAMES
-    return blend.frame_weight * by_frames + blend.trait_weight * by_traits
+    return blend.frame_weight * by_frames + blend.trait_weight * by_traits[:, : len(hmms)]

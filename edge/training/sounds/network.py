@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers
 
 from edge.cnn.runner import Floats
@@ -42,10 +43,25 @@ def build_head(labels: int) -> keras.Model:
     return keras.Model(embeddings, layers.Flatten()(logits))
 
 
-def _trunk() -> keras.Model:
+def folded(trunk: keras.Model) -> keras.Model:
+    """The same function, with each 2 × 2 patch of levels as the channels of the first convolution.
+
+    An int8 kernel takes eight channels at a time, so it would spend three quarters of its work on nothing.
+    """
+    twin = _trunk(fold=True)
+    first, *others = trunk.get_weights()
+    twin.set_weights([first.reshape(2, 2, 2, 2, -1).swapaxes(1, 2).reshape(2, 2, 8, -1), *others])
+    return twin
+
+
+def _trunk(fold: bool = False) -> keras.Model:
     # Plain convolutions: on a CPU, depthwise ones train several times more slowly for their size.
     levels = keras.Input((None, MEL.bands, 2))
-    x = _block(layers.ZeroPadding2D((0, 2))(levels), 24, 4, 2)  # 33 bands
+    if fold:
+        patches = layers.Lambda(lambda each: tf.nn.space_to_depth(each, 2))(levels)
+        x = _block(layers.ZeroPadding2D((0, 1))(patches), 24, 2)
+    else:
+        x = _block(layers.ZeroPadding2D((0, 2))(levels), 24, 4, 2)  # 33 bands
     x = _block(x, 48, 3, 2)  # 16
     x = _block(layers.ZeroPadding2D((0, 1))(x), 64, (3, 3), (1, 2))  # 8
     x = _block(layers.ZeroPadding2D(((0, 0), (0, 1)))(x), 96, 3, 2)  # 4

@@ -21,7 +21,7 @@ from edge.training.sounds.conditions import Conditions
 from edge.training.sounds.corpus import Corpus
 from edge.training.sounds.memory import Memory
 from edge.training.sounds.mixer import Batch
-from edge.training.sounds.network import build_head
+from edge.training.sounds.network import build_head, folded
 
 _RANGE_WINDOWS = 250
 
@@ -40,15 +40,15 @@ class Job:
 
 
 def export_trunk(trunk: keras.Model, batch: Batch) -> bytes:
-    """The node's trunk hears one step, and the context before it."""
-    frames = STEP_FRAMES + CONTEXT_FRAMES
+    """The node's trunk hears a second, which is two steps, and the context before it."""
+    frames = 2 * STEP_FRAMES + CONTEXT_FRAMES
     starts = np.arange(len(batch.levels)) * FINE_EVERY % (WINDOW_FRAMES - frames)
     levels = [window[start:][:frames] for window, start in zip(batch.levels, starts, strict=True)]
     peaks = [
         window[start // FINE_EVERY :][: frames // FINE_EVERY]
         for window, start in zip(batch.contrast, starts, strict=True)
     ]
-    return to_int8(trunk, np.array(levels), np.array(peaks))
+    return to_int8(folded(trunk), np.array(levels), np.array(peaks))
 
 
 def package(job: Job, learned: Memory, labels: Sequence[str], trunk: bytes, base: Bundle | None) -> Bundle:
