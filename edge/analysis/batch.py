@@ -26,8 +26,7 @@ def analyse_all(
         return
     # With cores to spare, each listener gets its own. They share no state, so the result is the same.
     parts = [(lane,) for lane in BOTH_LANES] if len(files) < jobs else [BOTH_LANES]
-    # Forked workers share the loaded models and kernels, and so start at once.
-    plan.models.warm()
+    # Forked workers share the models and kernels that are loaded, and so start at once.
     context = multiprocessing.get_context("fork")
     done, shown = context.Value("d"), 0.0
     pool = ProcessPoolExecutor(min(jobs, len(files) * len(parts)), context, _begin, (plan, scoring, done))

@@ -1,4 +1,4 @@
-"""The last half minute of conditioned audio."""
+"""The last of the conditioned audio, for clips."""
 
 from collections import deque
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from edge.audio.samples import RATE_HZ, Samples
 
-_KEEP_S = 30
+# A species alert that waited for a user's model can come 35 s after its clip begins.
+_KEEP_S = 40
 
 
 class History:

@@ -37,6 +37,7 @@ def command(
 
     config, files = load_config(config_path), expand(paths)
 
+    from edge import footprint
     from edge.analysis import formats
     from edge.analysis.batch import analyse_all
     from edge.analysis.recording import Result
@@ -44,7 +45,10 @@ def command(
     from edge.csv_cells import one_line
     from edge.progress import Bar
 
-    plan, unreadable = load_plan(config), []
+    with footprint.starting_up():
+        plan = load_plan(config)
+        plan.models.warm()
+    unreadable = []
     for note in plan.notes:
         click.echo(note, err=True)
     with Bar("Analysing", len(files)) as bar:

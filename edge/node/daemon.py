@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import logging
 import os
 import signal
@@ -10,14 +9,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from edge import systemd
+from edge import footprint, systemd
 from edge.audio.microphone import Microphone
 from edge.audio.player import Player
 from edge.audio.samples import RATE_HZ
 from edge.audio.source import Moment, boot_s
 from edge.config.file import Config
 from edge.messages.alert import Alert
-from edge.node import footprint
 from edge.node.node import Node
 from edge.node.requests import answer_next
 from edge.node.setup import Setup
@@ -42,11 +40,8 @@ def run(read_config: Callable[[], Config], player: Player | None, show: Callable
     threading.excepthook = _die
     config = read_config()
     with claimed(config.node.state_dir):
-        footprint.load_kernels_without_the_compiler()
-        setup = Setup.prepare(config)
-        footprint.give_back_memory()
-        # What start-up made stays for good, so the collector need never look at it again.
-        gc.freeze()
+        with footprint.starting_up():
+            setup = Setup.prepare(config)
         with contextlib.closing(Node(setup, player or Microphone(config.audio.device), show)) as node:
             return _Loop(node, signals, read_config).run()
 

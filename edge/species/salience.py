@@ -1,9 +1,11 @@
 """How much each second of audio sounds like a call, in decibel-seconds over the noise floor."""
 
+import math
 from dataclasses import dataclass
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
 from edge.tracks.track import Floats, Track
@@ -74,14 +76,32 @@ def _bursts(bins: Floats) -> tuple[float, float, int]:
             peak = max(peak, power[band, frame])
     if peak == 0:
         return 0.0, 0.0, 0
-    rises = np.full(frames, _LEAST_RISE)
+    # Plain loops: numba's array functions would load megabytes of its compiler.
+    floors = np.empty(len(power))
     for band in range(len(power)):
-        floor = np.sort(power[band])[frames // 6] + 1e-5 * peak
-        for frame in range(frames):
-            rises[frame] = max(rises[frame], min(power[band, frame] / floor, _MOST_RISE))
-    heights = 10 * np.log10(rises / _LEAST_RISE)
-    total = heights.sum()
+        floors[band] = _kth_least(power[band], frames // 6) + 1e-5 * peak
+    heights = np.empty(frames)
+    total = moment = highest = 0.0
+    for frame in range(frames):
+        rise = _LEAST_RISE
+        for band in range(len(power)):
+            rise = max(rise, min(power[band, frame] / floors[band], _MOST_RISE))
+        heights[frame] = height = 10 * math.log10(rise / _LEAST_RISE)
+        total, moment, highest = total + height, moment + height * frame, max(highest, height)
     if total == 0:
         return 0.0, 0.0, 0
-    centre = (heights * np.arange(frames)).sum() / total + 0.5
-    return total, centre, int(np.argmax(heights >= heights.max() / 2))
+    first = 0
+    while heights[first] < highest / 2:
+        first += 1
+    return total, moment / total + 0.5, first
+
+
+@numba.njit(cache=True)
+def _kth_least(values: NDArray[np.float64], k: int) -> float:
+    least = math.inf
+    for value in values:
+        not_above = 0
+        for i in range(len(values)):
+            not_above += values[i] <= value
+        least = min(least, value if not_above > k else math.inf)
+    return least
