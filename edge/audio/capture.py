@@ -48,7 +48,7 @@ def _open(wanted: str, block_s: float) -> tuple[Any, str]:
         for rate_hz in (*_RATES_HZ, device["default_samplerate"]):
             try:
                 stream = sounddevice.RawInputStream(
-                    rate_hz, round(rate_hz * block_s / 4), device["index"], channels, "float32", 2 * block_s
+                    rate_hz, round(rate_hz * block_s / 2), device["index"], channels, "float32", 2 * block_s
                 )
                 stream.start()
             except sounddevice.PortAudioError as error:
@@ -72,10 +72,9 @@ def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float
     say({"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
     index = 0
     while True:
-        # The first block is one period of the sound card, so that the node is listening soon.
-        block, overflowed = stream.read(frames if index else stream.blocksize)
+        block, overflowed = stream.read(frames)
         ring.write(index, block)
-        say([index, len(block), overflowed, time.clock_gettime(time.CLOCK_BOOTTIME)])
+        say([index, overflowed, time.clock_gettime(time.CLOCK_BOOTTIME)])
         index += 1
 
 

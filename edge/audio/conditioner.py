@@ -8,10 +8,7 @@ import soxr
 
 from edge.audio.samples import RATE_HZ, Frames, Samples
 
-BLOCK_S = 1.0
-"""Each wake-up starts on cold caches, which costs as much as the work on a second of audio."""
-# The resampler holds back up to 75 ms. Without a lead, each second would wait for the next block.
-_LEAD_S = 0.1
+BLOCK_S = 0.5
 # Float files can hold anything. This admits ones scaled as 32-bit integers, and squares safely.
 _MAX_AMPLITUDE = 2.0**32
 _OPPOSED_POWER_RATIO = 64
@@ -19,16 +16,15 @@ _OPPOSED_POWER_RATIO = 64
 _REORDER = {"reassoc", "nsz"}
 
 
-def block_frames(rate_hz: int, first: bool = False) -> int:
-    """A source that delivers these sizes is analysed without waiting and without copies."""
-    return round(rate_hz * (BLOCK_S + _LEAD_S * first))
+def block_frames(rate_hz: int) -> int:
+    return round(rate_hz * BLOCK_S)
 
 
 class Conditioner:
     """Works in fixed blocks, so that the output does not depend on how the input was chunked."""
 
     def __init__(self, rate_hz: int) -> None:
-        self._first_size, self._usual_size = block_frames(rate_hz, first=True), block_frames(rate_hz)
+        self._size = block_frames(rate_hz)
         self._rest: Frames = np.empty((0, 1), np.float32)
         self._offset = math.nan
         self._resampler = None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, 1)
@@ -37,12 +33,9 @@ class Conditioner:
         """One array for each block that `frames` completes."""
         if len(self._rest):
             frames = np.concatenate([self._rest, frames])
-        blocks = []
-        while len(frames) >= (size := self._first_size if math.isnan(self._offset) else self._usual_size):
-            blocks.append(self._condition(frames[:size], last=False))
-            frames = frames[size:]
-        self._rest = frames.copy()
-        return blocks
+        whole = len(frames) - len(frames) % self._size
+        self._rest = frames[whole:].copy()
+        return [self._condition(frames[at : at + self._size], False) for at in range(0, whole, self._size)]
 
     def flush(self) -> list[Samples]:
         samples = self._condition(self._rest, last=True)

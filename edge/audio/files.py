@@ -100,13 +100,13 @@ class Recording:
         return float(self._file.frames / self.rate_hz)
 
     def blocks(self, start_s: float = 0, end_s: float | None = None) -> Iterator[Frames]:
-        size, read = block_frames(self.rate_hz, first=True), 0
+        size, read = block_frames(self.rate_hz), 0
         wanted = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
         try:
             if start_s:
                 self._file.seek(min(round(start_s * self.rate_hz), self._file.frames))
             while len(frames := self._read(min(size, wanted - read))):
-                size, read = block_frames(self.rate_hz), read + len(frames)
+                read += len(frames)
                 yield frames
         except soundfile.LibsndfileError as error:
             self.damage = f"it is cut off or damaged ({error.error_string})"
@@ -119,10 +119,7 @@ class Recording:
         # Recorders write 16 bits, which numpy converts several times faster than libsndfile does.
         raw = self._file.subtype == "PCM_16"
         frames: Frames = self._file.read(count, dtype="int16" if raw else "float32", always_2d=True)
-        if raw:
-            frames = frames.astype(np.float32)
-            frames *= 2**-15
-        return frames
+        return frames * np.float32(2**-15) if raw else frames
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:

@@ -11,7 +11,7 @@ from collections import deque
 
 import numpy as np
 
-from edge.audio.conditioner import BLOCK_S, block_frames
+from edge.audio.conditioner import BLOCK_S
 from edge.audio.ring import Ring
 from edge.audio.source import Chunk, Moment, SourceState
 
@@ -71,7 +71,7 @@ class Microphone:
         self.device = device
         self.state = SourceState("starting")
         self._capture: _Capture | None = None
-        self._blocks: deque[tuple[int, int, bool, float]] = deque()
+        self._blocks: deque[tuple[int, bool, float]] = deque()
         self._error: str | None = None
         self._failures = 0
         self._retry_at = 0.0
@@ -88,7 +88,7 @@ class Microphone:
             self._capture = _Capture(self.device)
         capture = self._capture
         if self._error is None:
-            for line in capture.lines(0 if self._blocks else 1.5 * BLOCK_S):
+            for line in capture.lines(0 if self._blocks else 1):
                 self._take(capture, line)
         if chunk := self._next_chunk(capture):
             return chunk
@@ -108,8 +108,8 @@ class Microphone:
     def _take(self, capture: _Capture, line: bytes) -> None:
         capture.deadline = time.monotonic() + _STALL_S
         match json.loads(line):
-            case [index, size, overflowed, at]:
-                self._blocks.append((index, size, overflowed, at))
+            case [index, overflowed, at]:
+                self._blocks.append((index, overflowed, at))
             case {"error": error}:
                 self._error = self._error or error
             case {"name": name, "rate_hz": rate_hz, "channels": channels, "block_bytes": block_bytes}:
@@ -120,9 +120,9 @@ class Microphone:
         state = self.state
         while self._blocks:
             assert capture.ring and state.rate_hz and state.channels
-            index, size, overflowed, at = self._blocks.popleft()
+            index, overflowed, at = self._blocks.popleft()
             state.overflows += overflowed
-            if (block := capture.ring.read(index, size)) is None:
+            if (block := capture.ring.read(index)) is None:
                 # Lapped. Going on from the oldest block would lose one at every step, so catch up.
                 while len(self._blocks) > 2:
                     self._blocks.popleft()
@@ -131,18 +131,11 @@ class Microphone:
                 log.info("listening to %s at %d Hz", state.name, state.rate_hz)
                 state.state, state.problem, self._failures = "ok", None, 0
             expected, capture.next_index = capture.next_index, index + 1
-            frames = np.frombuffer(block, np.float32).reshape(-1, state.channels)
-            spliced, padding = overflowed or index != expected, 0
-            if spliced:
-                # The pipeline starts again, and its blocks must end where the sound card's do.
-                padding = block_frames(state.rate_hz, first=True) - len(frames)
-                frames = np.pad(frames, ((padding, 0), (0, 0)), "edge")
             return Chunk(
-                frames,
+                np.frombuffer(block, np.float32).reshape(-1, state.channels),
                 state.rate_hz,
                 Moment(at),
-                spliced=spliced,
-                padding_s=padding / state.rate_hz,
+                spliced=overflowed or index != expected,
                 dropped_s=(index - (expected or 0)) * BLOCK_S,
                 lag_s=len(self._blocks) * BLOCK_S,
             )

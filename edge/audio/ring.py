@@ -2,7 +2,7 @@
 
 import os
 
-SLOTS = 16
+SLOTS = 32
 SAMPLE_BYTES = 4
 
 _HEADER_BYTES = 8
@@ -22,9 +22,9 @@ class Ring:
         os.pwrite(self._descriptor, index.to_bytes(_HEADER_BYTES), 0)
         os.pwrite(self._descriptor, block, self._offset(index))
 
-    def read(self, index: int, size: int) -> bytes | None:
+    def read(self, index: int) -> bytes | None:
         """A copy of a block that the writer has finished, or None if it has since been overwritten."""
-        block = os.pread(self._descriptor, size, self._offset(index))
+        block = os.pread(self._descriptor, self._block_bytes, self._offset(index))
         begun = int.from_bytes(os.pread(self._descriptor, _HEADER_BYTES, 0))
         return block if begun - index < SLOTS else None
 

@@ -27,8 +27,6 @@ class Chunk:
     spliced: bool = False
     """It does not follow on from the last chunk."""
     dropped_s: float = 0
-    padding_s: float = 0
-    """How much of its start is silence that was put there, and not heard."""
     lag_s: float = 0
     """How much more audio is already waiting."""
 

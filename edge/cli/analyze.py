@@ -30,8 +30,6 @@ def command(
     """
     if scores and style in ("raven", "audacity"):
         raise click.UsageError("--scores has no times; use it with --format table, jsonl or csv")
-    import os
-
     from edge.analysis.files import expand
     from edge.config.file import load_config
 
@@ -44,6 +42,7 @@ def command(
     from edge.config.plan import load_plan
     from edge.csv_cells import one_line
     from edge.progress import Bar
+    from edge.workers import cores
 
     with footprint.starting_up():
         plan = load_plan(config)
@@ -54,7 +53,7 @@ def command(
     with Bar("Analysing", len(files)) as bar:
 
         def results() -> Iterator[Result]:
-            for result in analyse_all(files, plan, scores, jobs or len(os.sched_getaffinity(0)), bar.advance):
+            for result in analyse_all(files, plan, scores, jobs or cores(), bar.advance):
                 if result.trouble:
                     bar.print(one_line(result.trouble), err=True)
                 if result.duration_s:

@@ -4,21 +4,20 @@ from pathlib import Path
 
 import click
 
-_DATASET = click.Path(path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+from edge.cli.options import DATASET, FOLDER
 
 
 @click.command("sounds")
-@click.argument("datasets", nargs=-1, type=_DATASET)
+@click.argument("datasets", nargs=-1, type=DATASET)
 @click.option(
     "--background",
     "backgrounds",
-    type=_DATASET,
+    type=DATASET,
     multiple=True,
     help="A dataset that holds no threat, on which false alerts are counted.",
 )
-@click.option("--model", type=_FOLDER, help="A sounds bundle.  [default: the shipped one]")
-@click.option("-o", "--out", type=_FOLDER, default="sounds-report", show_default=True, help="For the report.")
+@click.option("--model", type=FOLDER, help="A sounds bundle.  [default: the shipped one]")
+@click.option("-o", "--out", type=FOLDER, default="sounds-report", show_default=True, help="For the report.")
 def command(datasets: tuple[Path, ...], backgrounds: tuple[Path, ...], model: Path | None, out: Path) -> None:
     """Measure the forest-sound model on the test clips of the datasets.
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-_DATASET = click.Path(path_type=Path)
+from edge.cli.options import DATASET, FOLDER
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command("species")
-@click.argument("datasets", nargs=-1, type=_DATASET)
+@click.argument("datasets", nargs=-1, type=DATASET)
 @click.option(
     "--protocol",
     type=click.Choice(["recordists", "paper"]),
@@ -19,9 +19,9 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     help="recordists: the bundle, on the test clips. paper: HMMs trained on the first two thirds of "
     "every recording, on the last third.",
 )
-@click.option("--background", "backgrounds", type=_DATASET, multiple=True, help="A dataset with no bird.")
+@click.option("--background", "backgrounds", type=DATASET, multiple=True, help="A dataset with no bird.")
 @click.option("--skip", "skipped", metavar="LABEL", multiple=True, help="Leave out the clips of a label.")
-@click.option("--model", type=_FOLDER, help="A species bundle.  [default: the shipped one]")
+@click.option("--model", type=FOLDER, help="A species bundle.  [default: the shipped one]")
 @click.option(
     "--mixes",
     type=click.IntRange(0, 10_000),
@@ -36,9 +36,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     help="A BirdNET-format TFLite model and its labels.",
 )
 @click.option("--every-window", is_flag=True, help="Compare with the second opinion alone on every window.")
-@click.option(
-    "-o", "--out", type=_FOLDER, default="species-report", show_default=True, help="For the report."
-)
+@click.option("-o", "--out", type=FOLDER, default="species-report", show_default=True, help="For the report.")
 def command(
     datasets: tuple[Path, ...],
     protocol: str,

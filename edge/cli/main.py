@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from edge import __version__
+from edge.cli import runtime
 from edge.errors import InputError
 
 _EXTRA_BY_MODULE = {
@@ -68,9 +69,9 @@ def main(ctx: click.Context) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # No name of a file or bird may stop the printing.
     if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench"):
-        from edge.cli.runtime import prepare_to_listen
-
-        prepare_to_listen(ctx)
+        runtime.prepare_to_listen(ctx)
+    elif ctx.invoked_subcommand in ("tune", "evaluate"):
+        runtime.keep_blas_to_one_thread()
 
 
 @main.group(cls=_LazyGroup, modules={name: f"train_{name}" for name in ["sounds", "species", "baseline"]})

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+DATASET = click.Path(path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
 config_option = click.option(
     "-c",
     "--config",

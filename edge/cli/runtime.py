@@ -8,9 +8,13 @@ from pathlib import Path
 import click
 
 
-def prepare_to_listen(ctx: click.Context) -> None:
-    # A listener's matrices are small: BLAS threads would only spin and drain the battery.
+def keep_blas_to_one_thread() -> None:
+    """A listener's matrices are small: more threads would only spin, and drain the battery."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def prepare_to_listen(ctx: click.Context) -> None:
+    keep_blas_to_one_thread()
     # Where scipy is installed, numba loads 30 MB of it for routines that no kernel here uses.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     # numba raises if it can cache nowhere, as on a card that has turned read-only.

@@ -7,7 +7,7 @@ from typing import Literal
 
 import click
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+from edge.cli.options import FOLDER
 
 
 @click.command("baseline")
@@ -44,8 +44,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--cpu-minutes", type=click.FloatRange(0, min_open=True), help="Stop each CNN's training after this."
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-@click.option("--cache", type=_FOLDER, help="Keep spectrograms here for later runs.")
-@click.option("-o", "--out", type=_FOLDER, default="baselines", show_default=True, help="For the reports.")
+@click.option("--cache", type=FOLDER, help="Keep spectrograms here for later runs.")
+@click.option("-o", "--out", type=FOLDER, default="baselines", show_default=True, help="For the reports.")
 def command(
     dataset: Path,
     model: Literal["xgboost", "cnn"],

@@ -7,25 +7,22 @@ from pathlib import Path
 
 import click
 
-from edge.cli.options import log_to_stderr
+from edge.cli.options import DATASET, FOLDER, log_to_stderr
 from edge.errors import InputError
-
-_DATASET = click.Path(path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command("sounds")
-@click.argument("datasets", nargs=-1, type=_DATASET)
+@click.argument("datasets", nargs=-1, type=DATASET)
 @click.option(
     "--as",
     "relabelled",
-    type=(str, _DATASET),
+    type=(str, DATASET),
     multiple=True,
     metavar="LABEL DATASET",
     help="Give a whole dataset one label, such as: --as background ambience/",
 )
 @click.option("--fine-tune", is_flag=True, help="Add to the shipped model instead of starting afresh.")
-@click.option("--base", type=_FOLDER, help="Fine-tune this bundle instead of the shipped one.")
+@click.option("--base", type=FOLDER, help="Fine-tune this bundle instead of the shipped one.")
 @click.option("--forest-labels", is_flag=True, help="Report only FSC22's classes; the rest are look-alikes.")
 @click.option(
     "--conditions",
@@ -41,7 +38,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--validation-share", type=click.FloatRange(0, 0.5), default=0.15, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-@click.option("-o", "--out", type=_FOLDER, default="sounds-model", show_default=True, help="For the bundle.")
+@click.option("-o", "--out", type=FOLDER, default="sounds-model", show_default=True, help="For the bundle.")
 @click.option("--force", is_flag=True, help="Write into a folder that is not empty.")
 def command(
     datasets: tuple[Path, ...],

@@ -9,19 +9,18 @@ from pathlib import Path
 
 import click
 
+from edge.cli.options import DATASET, FOLDER
 from edge.errors import InputError
 
-_DATASET = click.Path(path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 
 
 @click.command("species")
-@click.argument("dataset", type=_DATASET)
+@click.argument("dataset", type=DATASET)
 @click.option("--add", "extend", is_flag=True, help="Add to the shipped bundle. Needs no TensorFlow.")
-@click.option("--base", type=_FOLDER, help="Add to this bundle instead of the shipped one.")
-@click.option("--others", type=_DATASET, multiple=True, help="Other birds and sounds, which must not alert.")
-@click.option("--background", type=_DATASET, multiple=True, help="Ambience that holds none of the species.")
+@click.option("--base", type=FOLDER, help="Add to this bundle instead of the shipped one.")
+@click.option("--others", type=DATASET, multiple=True, help="Other birds and sounds, which must not alert.")
+@click.option("--background", type=DATASET, multiple=True, help="Ambience that holds none of the species.")
 @click.option("--ignore", multiple=True, metavar="LABEL", help="Leave this label out of every dataset.")
 @click.option("--hmm-only", is_flag=True, help="Train no CNN, as happens when TensorFlow is absent.")
 @click.option(
@@ -41,7 +40,7 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 @click.option("--name", help="The bundle's name.  [default: its folder's]")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--jobs", type=click.IntRange(1, 256), help="Cores to use.  [default: all, up to 8]")
-@click.option("-o", "--out", type=_FOLDER, default="species-model", show_default=True, help="For the bundle.")
+@click.option("-o", "--out", type=FOLDER, default="species-model", show_default=True, help="For the bundle.")
 @click.option("--force", is_flag=True, help="Write into a folder that is not empty.")
 def command(
     dataset: Path,

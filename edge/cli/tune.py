@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge.cli.options import config_option
+from edge.cli.options import FOLDER, config_option
 
 _PATH = click.Path(path_type=Path)
 
@@ -33,7 +33,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "-o",
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="tuning",
     show_default=True,
     help="For the plots and the suspects.",

@@ -64,9 +64,9 @@ class Hearing:
         return Moment(max(0, seconds), self._reached.recorded)
 
     def take(self, chunk: Chunk) -> None:
-        duration_s = len(chunk.frames) / chunk.rate_hz - chunk.padding_s
+        duration_s = len(chunk.frames) / chunk.rate_hz
         if chunk.spliced or self._reached is None:
-            self._splice(Moment(chunk.ended.seconds - duration_s, chunk.ended.recorded), chunk)
+            self._splice(Moment(chunk.ended.seconds - duration_s, chunk.ended.recorded), chunk.dropped_s)
         self._follow_windows(chunk.ended)
         if chunk.lag_s > _SHED_ABOVE_S:
             self._shed_until = self.position + _RESUME_AFTER_S * RATE_HZ
@@ -98,15 +98,15 @@ class Hearing:
     def flush(self) -> None:
         self._report(self._pipeline.flush())
 
-    def _splice(self, begins: Moment, chunk: Chunk) -> None:
+    def _splice(self, begins: Moment, dropped_s: float) -> None:
         reached = self._reached or begins
         gap_s = begins.seconds - reached.seconds
         if begins.recorded != reached.recorded or (begins.recorded and gap_s < -1):
             self.flush()  # Another recorder's time: its events are not this one's.
             gap_s = 0
-        gap_s = max(gap_s, chunk.dropped_s, 0)
+        gap_s = max(gap_s, dropped_s, 0)
         self.seconds.lost += gap_s * (not begins.recorded)
-        self._skip(max(gap_s - chunk.padding_s, 0), Moment(begins.seconds - chunk.padding_s, begins.recorded))
+        self._skip(gap_s, begins)
 
     def _skip(self, gap_s: float, to: Moment) -> None:
         detections = self._pipeline.skip(gap_s)

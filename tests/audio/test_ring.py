@@ -15,7 +15,7 @@ def test_a_reader_gets_the_block_it_asked_for_or_is_told_it_is_gone(written, beh
     for index in range(written):
         writer.write(index, index.to_bytes(8))
     wanted = max(0, written - 1 - behind)
-    assert reader.read(wanted, 8) == (wanted.to_bytes(8) if written - wanted <= SLOTS else None)
+    assert reader.read(wanted) == (wanted.to_bytes(8) if written - wanted <= SLOTS else None)
     os.close(memory)
 
 

@@ -10,7 +10,7 @@ from edge.audio.samples import RATE_HZ
 from edge.cnn.runner import Floats
 from edge.datasets.clips import Clip
 from edge.evidence import Evidence, Listener
-from edge.progress import track
+from edge.workers import on_all_cores
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,9 @@ class Heard:
 
 def hear(listener: Listener, clips: Sequence[Clip]) -> list[Heard]:
     """Each clip is a stream of its own."""
-    heard = []
-    for clip in track(clips, "Listening"):
+
+    def hear_one(clip: Clip) -> Heard:
         samples = clip.load()
-        heard.append(Heard(clip, len(samples) / RATE_HZ, listener.push(samples) + listener.flush()))
-    return heard
+        return Heard(clip, len(samples) / RATE_HZ, listener.push(samples) + listener.flush())
+
+    return on_all_cores(hear_one, clips, "Listening")

@@ -15,12 +15,12 @@ from edge.evaluation.species.figures import Ranking, Share, SpeciesRow, alert_sh
 from edge.evaluation.species.pictures import draw_det, draw_elements
 from edge.evaluation.species.report import Rate, Report, make_folder
 from edge.evaluation.species.verdicts import EveryWindow, Mix, Verdict, judge, random_mixes
-from edge.progress import track
 from edge.species.birdnet import BirdNet
 from edge.species.hmm.models import HmmSet
 from edge.species.listener import SpeciesListener
 from edge.species.models import SpeciesModels
 from edge.species.settings import SecondOpinion
+from edge.workers import on_all_cores
 
 MIX_SIZES = (2, 3)
 _WINDOW_S = 3
@@ -53,7 +53,7 @@ def evaluate(
 
     report = Report(f"Model {bundle.version}; HMM scheme: {hmms.scheme}")
     for heading, members in sets.items():
-        runs_before, verdicts = listener.guest_windows, heard(members)
+        verdicts = heard(members)
         rankings = {
             "HMMs alone": Ranking.of(verdicts, species, hmm=True),
             "system": Ranking.of(verdicts, species),
@@ -70,7 +70,7 @@ def evaluate(
         if second_opinion:
             windows = sum(math.ceil(verdict.seconds / _WINDOW_S) for verdict in verdicts)
             figures["windows that the second opinion heard"] = Share(
-                listener.guest_windows - runs_before, windows
+                sum(verdict.guest_windows for verdict in verdicts), windows
             )
         if heading == single:
             draw_det({name: ranking.error for name, ranking in rankings.items()}, heading, out / "det.png")
@@ -102,9 +102,12 @@ def _rate(verdicts: Sequence[Verdict]) -> Rate:
 
 def _draw_all_elements(hmms: HmmSet, labels: set[str], folder: Path) -> None:
     make_folder(folder)
-    for label in track(sorted(labels), "Drawing elements"):
+
+    def draw(label: str) -> None:
         model = hmms.species[hmms.labels.index(label)]
         draw_elements(label, model.elements, folder / (re.sub(r"\W", "_", label) + ".png"))
+
+    on_all_cores(draw, sorted(labels), "Drawing elements")
 
 
 def _save_table(rows: Sequence[SpeciesRow], path: Path) -> None:

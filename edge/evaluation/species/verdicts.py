@@ -12,9 +12,10 @@ from edge.audio.samples import RATE_HZ, Samples
 from edge.datasets.clips import Clip
 from edge.errors import InputError
 from edge.evidence import Evidence, Listener
-from edge.progress import track
 from edge.species.birdnet import BirdNet
+from edge.species.listener import SpeciesListener
 from edge.tracks.track import Floats
+from edge.workers import on_all_cores
 
 MIX_S = 20
 
@@ -59,6 +60,7 @@ class Verdict:
     scores: Floats
     hmm_scores: Floats
     incidents: tuple[str, ...]  # the label of each that started
+    guest_windows: int = 0  # how often the second opinion ran
 
 
 def judge(
@@ -66,27 +68,30 @@ def judge(
 ) -> list[Verdict]:
     """Hear each mix as a stream of its own, with default rules, and keep the scores of `species`."""
     rules = {label: default_rule("species", threshold) for label, threshold in thresholds.items()}
-    incidents, verdicts = Incidents(listener.labels, rules), []
+    incidents = Incidents(listener.labels, rules)
 
     def in_order(by_label: Mapping[str, float | None]) -> Floats:
         return np.array([-np.inf if (s := by_label.get(label)) is None else s for label in species], "f")
 
-    for mix in track(mixes, "Listening"):
-        samples, scores = mix.load(), Scores(listener.labels)
+    def guest_windows() -> int:
+        return listener.guest_windows if isinstance(listener, SpeciesListener) else 0
+
+    def verdict_on(mix: Mix) -> Verdict:
+        samples, scores, runs_before = mix.load(), Scores(listener.labels), guest_windows()
         evidence = listener.push(samples) + listener.flush()
         scores.push(evidence)
         detections = incidents.push(evidence, len(samples)) + incidents.flush()
-        verdicts.append(
-            Verdict(
-                tuple(clip.label for clip in mix.clips),
-                mix.clips[0].group,
-                len(samples) / RATE_HZ,
-                in_order(scores.logits),
-                in_order(scores.hmm_scores),
-                tuple(detection.label for detection in detections if detection.phase == "start"),
-            )
+        return Verdict(
+            tuple(clip.label for clip in mix.clips),
+            mix.clips[0].group,
+            len(samples) / RATE_HZ,
+            in_order(scores.logits),
+            in_order(scores.hmm_scores),
+            tuple(detection.label for detection in detections if detection.phase == "start"),
+            guest_windows() - runs_before,
         )
-    return verdicts
+
+    return on_all_cores(verdict_on, mixes, "Listening")
 
 
 class EveryWindow:

@@ -16,9 +16,9 @@ from edge.audio.samples import RATE_HZ, Samples
 from edge.errors import InputError
 from edge.evidence import Evidence
 from edge.pipeline import Lane, Pipeline
-from edge.progress import track
 from edge.storage import write_atomically
 from edge.training.tuning.targets import Target
+from edge.workers import on_all_cores
 
 HIT = np.dtype([("start", np.int64), ("end", np.int64), ("onset", np.int64), ("logit", np.float32)])
 Hits = NDArray[np.void]
@@ -56,28 +56,32 @@ def hear_all(
     paths: Sequence[Path], targets: Sequence[Target], cache: Path
 ) -> tuple[dict[str, list[Heard]], list[str]]:
     """What each target's listener heard, by label, and a line about each faulty file."""
-    heard: dict[str, list[Heard]] = {target.label: [] for target in targets}
-    faults = []
     cache.mkdir(parents=True, exist_ok=True)
-    for path in track(paths, "Listening"):
-        try:
-            with Recording(path) as recording:
-                started_s = recording.started.timestamp() if recording.started else None
-                stores = [cache / _cache_name(path, target) for target in targets]
-                if not all(store.exists() for store in stores):
-                    _listen(recording, targets, stores)
-        except InputError as error:
-            faults.append(f"Left out {error}")
-            continue
-        for target, store in zip(targets, stores, strict=True):
-            with np.load(store) as kept:
-                length, live_s, damage = int(kept["length"]), int(kept["live"]) / RATE_HZ, str(kept["damage"])
-                heard[target.label].append(Heard(path, kept["hits"], length, live_s, started_s))
-        if damage:
-            faults.append(f"{path}: {damage}; what could be read was used")
-        elif not live_s:
-            faults.append(f"{path} is completely silent, and does not count as listening time")
-    return heard, faults
+    results = on_all_cores(partial(_hear_one, targets=targets, cache=cache), paths, "Listening")
+    heard = {
+        target.label: [each[index] for each, _ in results if each] for index, target in enumerate(targets)
+    }
+    return heard, [fault for _, fault in results if fault]
+
+
+def _hear_one(path: Path, targets: Sequence[Target], cache: Path) -> tuple[list[Heard], str | None]:
+    """For each target, unless the file cannot be read; and what is wrong with the file."""
+    try:
+        with Recording(path) as recording:
+            started_s = recording.started.timestamp() if recording.started else None
+            stores = [cache / _cache_name(path, target) for target in targets]
+            if not all(store.exists() for store in stores):
+                _listen(recording, targets, stores)
+    except InputError as error:
+        return [], f"Left out {error}"
+    heard = []
+    for store in stores:
+        with np.load(store) as kept:
+            length, live_s, damage = int(kept["length"]), int(kept["live"]) / RATE_HZ, str(kept["damage"])
+            heard.append(Heard(path, kept["hits"], length, live_s, started_s))
+    if damage:
+        return heard, f"{path}: {damage}; what could be read was used"
+    return heard, None if live_s else f"{path} is completely silent, and does not count as listening time"
 
 
 def _cache_name(path: Path, target: Target) -> str:

@@ -31,19 +31,14 @@ clips/b.opus,chainsaw,b,real,chainsaw,0.97,ridge,2027-03-02T00:00:00.000Z
 class LevelListener:
     labels = ("other", "chainsaw")
     position = pushes = 0
-    held = ()
 
     def push(self, samples):
-        self.held, self.pushes, evidence = np.concatenate((self.held, samples)), self.pushes + 1, []
-        while len(self.held) >= RATE_HZ // 2:
-            step, self.held = np.split(self.held, [RATE_HZ // 2])
-            start, self.position = self.position, self.position + len(step)
-            logits = np.array([9, logit_of(max(step.max(), 1e-6))], np.float32)
-            evidence.append(Evidence(start, self.position, start, logits))
-        return evidence
+        start, self.position, self.pushes = self.position, self.position + len(samples), self.pushes + 1
+        logits = np.array([9, logit_of(max(float(samples.max()), 1e-6))], np.float32)
+        return [Evidence(start, self.position, start, logits)]
 
     def flush(self):
-        self.position, self.held = 0, ()
+        self.position = 0
         return []
 
 
