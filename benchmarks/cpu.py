@@ -24,13 +24,13 @@ def unpaced_cpu_s(broker, path, **sections):
 
 def row(name, node_s, birdnet_s, seconds):
     print(
-        f"{name:<22}{1000 * node_s / seconds:8.2f}{1000 * birdnet_s / seconds:9.2f}{node_s / birdnet_s:7.3f}"
+        f"{name:<28}{1000 * node_s / seconds:8.2f}{1000 * birdnet_s / seconds:9.2f}{node_s / birdnet_s:7.3f}"
     )
 
 
-def live(broker, name, path, samples, birdnet, seconds):
+def live(broker, name, path, samples, birdnet, seconds, prompt):
     """In real time, where both start each block with cold caches, and with the capture process."""
-    with live_node(broker) as (node, pulse, inbox), pulse.play(path) as player:
+    with live_node(broker, prompt) as (node, pulse, inbox), pulse.play(path) as player:
         node.wait_until("STATUS=listening")
         listening_s = time.monotonic() - node.began
         began, before_s = time.monotonic(), node.cpu_s
@@ -41,7 +41,7 @@ def live(broker, name, path, samples, birdnet, seconds):
         node.stop()
         status = inbox.wait("status", state="stopped")
     assert status["species_shed_s"] == 0
-    row(f"live {name}", node_s, birdnet_s, seconds)
+    row(f"live {name}{', 50 ms' * prompt}", node_s, birdnet_s, seconds)
     pss_mb, rss_mb = sum(each.pss for each in memory) / 1e6, max(each.rss for each in memory) / 1e6
     print(f"  PSS {pss_mb:.0f} MB, largest RSS {rss_mb:.0f} MB, listening after {listening_s:.2f} s")
 
@@ -51,11 +51,11 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--live-seconds", type=int, default=60)
+    parser.add_argument("--live-seconds", type=int, default=120)
     parser.add_argument("--only", nargs="*", help="names of inputs")
     arguments = parser.parse_args()
     birdnet = BirdNet()
-    print(f"{'ms per audio second':<22}{'node':>8}{'BirdNET':>9}{'ratio':>7}")
+    print(f"{'ms per audio second':<28}{'node':>8}{'BirdNET':>9}{'ratio':>7}")
     with scratch_broker() as broker:
         path = broker.folder / "input.wav"
         for name, make in inputs.makers(arguments.data, arguments.seconds).items():
@@ -68,7 +68,8 @@ def main():
             node_s, minute_s = map(statistics.median, zip(*rounds, strict=True))
             row(name, node_s, minute_s * len(samples) / len(minute), arguments.seconds)
             if arguments.live_seconds and name in ("rainforest", "dense birdsong"):
-                live(broker, name, path, samples, birdnet, arguments.live_seconds)
+                for prompt in (False, True):
+                    live(broker, name, path, samples, birdnet, arguments.live_seconds, prompt)
 
 
 if __name__ == "__main__":

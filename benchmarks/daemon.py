@@ -53,10 +53,10 @@ class MeasuredNode(NodeProcess):
 
 
 @contextlib.contextmanager
-def live_node(broker):
+def live_node(broker, prompt=True):
     """A node listening to a real PortAudio input, what plays into that, and what the broker relays."""
     with contextlib.closing(Pulse()) as pulse, contextlib.closing(Inbox(broker.port)) as inbox:
-        pulse.plug_in()
+        pulse.plug_in(prompt)
         node = MeasuredNode(
             broker.folder / "live", env=pulse.env, mqtt=broker.mqtt, audio={"device": "pulse"}
         )

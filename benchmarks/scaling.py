@@ -34,7 +34,7 @@ def repeated(times, folder):
 
 def cost_ms(listener, samples):
     began = time.process_time()
-    for block in samples.reshape(-1, RATE_HZ // 2):
+    for block in samples.reshape(-1, RATE_HZ):
         listener.push(block)
     listener.flush()
     return 1000 * (time.process_time() - began) * RATE_HZ / len(samples)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+import numpy as np
+
 from edge.alerts.incidents import Detection, Incidents
 from edge.alerts.rules import Rule
 from edge.audio.conditioner import Conditioner
@@ -13,9 +15,12 @@ class Lane:
     """A listener and its incidents. While it has no rules or is paused, it costs nothing.
 
     It lets `batch_s` of audio gather before it works: only the first second then finds the caches cold.
+    Its listener hears `lead_s` of silence first, and so finishes each step that much earlier in the audio.
     """
 
-    def __init__(self, listener: Listener, rules: Mapping[str, Rule], batch_s: float = 0) -> None:
+    def __init__(
+        self, listener: Listener, rules: Mapping[str, Rule], batch_s: float = 0, lead_s: float = 0
+    ) -> None:
         self.paused = False
         self.on_evidence: Callable[[list[Evidence]], None] | None = None
         self._listener = listener
@@ -23,6 +28,7 @@ class Lane:
         self._incidents = Incidents(listener.labels, rules)
         self._offset: int | None = None
         self._batch = batch_s * RATE_HZ
+        self._lead = np.zeros(round(lead_s * RATE_HZ), np.float32)
         self._gathered: list[Samples] = []
         self._reached = 0
 
@@ -37,7 +43,9 @@ class Lane:
         if self.paused or not (self._wanted or self.on_evidence):
             return self.interrupt(now)
         if self._offset is None:
-            self._offset = self._reached = now - len(samples)
+            self._offset = self._reached = now - len(samples) - len(self._lead)
+            if len(self._lead):
+                self._gathered.append(self._lead)
         self._gathered.append(samples)
         return self._work() if now - self._reached >= self._batch else []
 

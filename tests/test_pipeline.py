@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from edge.audio.files import Recording
 from edge.audio.samples import RATE_HZ
+from edge.audio.source import CHUNK_S
 from edge.config.file import Config
 from edge.config.plan import make_plan
-from edge.pipeline import Pipeline
+from edge.pipeline import Lane, Pipeline
 from tests.samples import noise
 
 
@@ -55,6 +56,46 @@ def test_a_scene_raises_the_same_alerts_however_it_was_recorded(
         found = detect(models, recording.blocks(), rate_hz)
     began = [{each.label: each.began / RATE_HZ for each in detections} for detections in (found, expected)]
     assert began[0] == pytest.approx(began[1], abs=3)
+
+
+@pytest.mark.parametrize("ending", ["flush", "gap", "pause", "reload"])
+def test_gathered_audio_is_never_lost(models, frames, ending):
+    plan = make_plan(Config(), models)
+
+    def evidence(batch_s):
+        lane, heard = Lane(models.species, plan.species_rules, batch_s), []
+        lane.on_evidence = heard.extend
+        pipeline = Pipeline([lane])
+        pipeline.push(frames[: 15 * 48_000], 48_000)
+        if ending == "gap":
+            pipeline.skip(5)
+        if ending == "reload":
+            lane.configure(models.species, plan.species_rules, pipeline.position)
+        lane.paused = ending == "pause"
+        pipeline.push(frames[:24_000], 48_000)
+        before_the_end = len(heard)
+        pipeline.flush()
+        return [(each.start, each.end, each.logits.tolist()) for each in heard], before_the_end
+
+    (eager, eager_count), (gathered, gathered_count) = evidence(0), evidence(60)
+    assert gathered == eager != []
+    assert (gathered_count == 0) == (ending == "flush")
+    assert gathered_count <= eager_count
+
+
+@pytest.mark.parametrize("rate_hz", [8000, 16_000, 24_000, 44_100, 48_000, 192_000])
+def test_a_live_chunk_is_judged_as_it_arrives_also_after_a_gap_or_a_pause(models, rate_hz):
+    (sounds, _), heard = make_plan(Config(), models).lanes(live=True), []
+    sounds.on_evidence = heard.extend
+    pipeline, chunk = Pipeline([sounds]), noise(CHUNK_S, rate_hz=rate_hz)[:, None]
+    for second in range(40):
+        if second == 10:
+            pipeline.skip(0.3)
+        sounds.paused = second == 20
+        heard.clear()
+        pipeline.push(chunk, rate_hz)
+        assert len(heard) == 2 or sounds.paused
+    pipeline.flush()
 
 
 SECONDS = np.arange(30 * RATE_HZ) / RATE_HZ

@@ -1,8 +1,8 @@
 """The capture process: from PortAudio into the ring.
 
 It is a process because a stalled stream can only be killed, and because PortAudio lists devices only
-once. It imports no numpy, to stay small. It reports in JSON lines: the format or an error, then a line
-for each block.
+once. It imports no numpy, to stay small. It reports in JSON lines: the format or an error, then
+that audio flows, then a line for each block.
 """
 
 import json
@@ -48,7 +48,7 @@ def _open(wanted: str, block_s: float) -> tuple[Any, str]:
         for rate_hz in (*_RATES_HZ, device["default_samplerate"]):
             try:
                 stream = sounddevice.RawInputStream(
-                    rate_hz, round(rate_hz * block_s / 2), device["index"], channels, "float32", 2 * block_s
+                    rate_hz, round(rate_hz * block_s / 4), device["index"], channels, "float32", 2 * block_s
                 )
                 stream.start()
             except sounddevice.PortAudioError as error:
@@ -70,6 +70,8 @@ def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float
     block_bytes = frames * stream.channels * SAMPLE_BYTES
     ring = Ring(ring_descriptor, block_bytes)
     say({"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
+    stream.read(stream.blocksize)
+    say("flowing")
     index = 0
     while True:
         block, overflowed = stream.read(frames)

@@ -12,8 +12,9 @@ from typing import Self
 import numpy as np
 import soundfile
 
-from edge.audio.conditioner import Conditioner, block_frames
+from edge.audio.conditioner import BLOCK_S, Conditioner, block_frames
 from edge.audio.samples import Frames, Samples
+from edge.audio.source import CHUNK_S
 from edge.errors import InputError
 
 MIN_RATE_HZ = 4_000
@@ -99,8 +100,10 @@ class Recording:
     def duration_s(self) -> float:
         return float(self._file.frames / self.rate_hz)
 
-    def blocks(self, start_s: float = 0, end_s: float | None = None) -> Iterator[Frames]:
-        size, read = block_frames(self.rate_hz), 0
+    def blocks(
+        self, start_s: float = 0, end_s: float | None = None, block_s: float = CHUNK_S
+    ) -> Iterator[Frames]:
+        size, read = round(block_s / BLOCK_S) * block_frames(self.rate_hz), 0
         wanted = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
         try:
             if start_s:
@@ -119,7 +122,10 @@ class Recording:
         # Recorders write 16 bits, which numpy converts several times faster than libsndfile does.
         raw = self._file.subtype == "PCM_16"
         frames: Frames = self._file.read(count, dtype="int16" if raw else "float32", always_2d=True)
-        return frames * np.float32(2**-15) if raw else frames
+        if raw:
+            frames = frames.astype(np.float32)
+            frames *= 2**-15
+        return frames
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:

@@ -7,9 +7,9 @@ import numpy as np
 
 from edge.audio.conditioner import BLOCK_S
 from edge.audio.samples import RATE_HZ, Frames, Samples
+from edge.audio.source import CHUNK_S
 
 INSPECT_S = 5
-_MINUTE = round(60 / BLOCK_S)
 _FLAT_S = 4
 _CLIP_LEVEL = 0.99
 _CLIPPING_SHARE = 0.1
@@ -21,8 +21,8 @@ class Health:
 
     def __init__(self) -> None:
         self.flat_s = 0.0
-        self._clipped: deque[bool] = deque(maxlen=_MINUTE)
-        self._powers: deque[float] = deque(maxlen=_MINUTE)
+        self._clipped: deque[bool] = deque(maxlen=round(60 / CHUNK_S))
+        self._powers: deque[float] = deque(maxlen=round(60 / BLOCK_S))
         self._latest: Frames | None = None
         self._found: tuple[str, ...] = ()
 

@@ -11,9 +11,8 @@ from collections import deque
 
 import numpy as np
 
-from edge.audio.conditioner import BLOCK_S
 from edge.audio.ring import Ring
-from edge.audio.source import Chunk, Moment, SourceState
+from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ class _Capture:
         self.deadline = time.monotonic() + _OPEN_S
         self._unfinished = b""
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "edge.audio.capture", str(self.memory), str(BLOCK_S), device or ""],
+            [sys.executable, "-P", "-m", "edge.audio.capture", str(self.memory), str(CHUNK_S), device or ""],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -88,7 +87,7 @@ class Microphone:
             self._capture = _Capture(self.device)
         capture = self._capture
         if self._error is None:
-            for line in capture.lines(0 if self._blocks else 1):
+            for line in capture.lines(0 if self._blocks else 1.5 * CHUNK_S):
                 self._take(capture, line)
         if chunk := self._next_chunk(capture):
             return chunk
@@ -110,6 +109,9 @@ class Microphone:
         match json.loads(line):
             case [index, overflowed, at]:
                 self._blocks.append((index, overflowed, at))
+            case "flowing":
+                log.info("listening to %s at %d Hz", self.state.name, self.state.rate_hz)
+                self.state.state, self.state.problem = "ok", None
             case {"error": error}:
                 self._error = self._error or error
             case {"name": name, "rate_hz": rate_hz, "channels": channels, "block_bytes": block_bytes}:
@@ -127,17 +129,15 @@ class Microphone:
                 while len(self._blocks) > 2:
                     self._blocks.popleft()
                 continue
-            if state.state != "ok":
-                log.info("listening to %s at %d Hz", state.name, state.rate_hz)
-                state.state, state.problem, self._failures = "ok", None, 0
+            self._failures = 0
             expected, capture.next_index = capture.next_index, index + 1
             return Chunk(
                 np.frombuffer(block, np.float32).reshape(-1, state.channels),
                 state.rate_hz,
                 Moment(at),
                 spliced=overflowed or index != expected,
-                dropped_s=(index - (expected or 0)) * BLOCK_S,
-                lag_s=len(self._blocks) * BLOCK_S,
+                dropped_s=(index - (expected or 0)) * CHUNK_S,
+                lag_s=len(self._blocks) * CHUNK_S,
             )
         return None
 

@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from edge.audio.conditioner import BLOCK_S
 from edge.audio.files import Recording
-from edge.audio.source import Chunk, Moment, SourceState, boot_s
+from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState, boot_s
 from edge.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,8 @@ class Player:
     def _play_one(self, recording: Recording) -> Iterator[Chunk]:
         self.state.rate_hz, self.state.channels = recording.rate_hz, recording.channels
         started, played_s = recording.started, 0.0
-        for index, frames in enumerate(recording.blocks()):
+        # A file's audio has no lead (see `Lane`), so in real time its alerts would wait for a second chunk.
+        for index, frames in enumerate(recording.blocks(block_s=BLOCK_S if self._paced else CHUNK_S)):
             played_s += len(frames) / recording.rate_hz
             self._played_to += len(frames) / recording.rate_hz
             ended = Moment(started.timestamp() + played_s, True) if started else Moment(self._played_to)

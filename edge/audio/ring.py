@@ -2,7 +2,7 @@
 
 import os
 
-SLOTS = 32
+SLOTS = 16
 SAMPLE_BYTES = 4
 
 _HEADER_BYTES = 8

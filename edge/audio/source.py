@@ -6,6 +6,9 @@ from typing import Protocol
 
 from edge.audio.samples import Frames
 
+CHUNK_S = 1.0
+"""What a microphone delivers at a time. Each wake-up starts on cold caches, so they are few."""
+
 
 def boot_s() -> float:
     """Seconds since boot. It never jumps, and it means the same in every process."""
@@ -48,7 +51,7 @@ class Source(Protocol):
     finished: bool
 
     def read(self) -> Chunk | None:
-        """The next chunk, or None after about a second without one."""
+        """The next chunk, or None after a second or so without one."""
 
     def close(self) -> None:
         """Let go of the device. The next `read` opens it again."""

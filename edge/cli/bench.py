@@ -16,7 +16,7 @@ def command(file: Path | None, config_path: Path | None) -> None:
     """Show what each stage costs on this board.
 
     It uses the first two minutes of FILE, or the demo's synthesised scene. A recording of the
-    site's dawn chorus gives the figure to plan by.
+    site's dawn chorus gives the figure to plan by. Eight seconds of it are played in real time.
     """
     from edge.audio.files import load
     from edge.config.file import load_config

@@ -44,7 +44,7 @@ class Models:
         chirps = np.sin(2 * np.pi * seconds * (3000 + 4000 * seconds)) * (seconds > 0.3)
         hiss = np.sin(1e9 * seconds**2)  # Aliased to noise; numpy.random would cost megabytes to load.
         samples = (0.1 * chirps + 0.001 * hiss).astype(np.float32)
-        Conditioner(RATE_HZ).push(np.zeros((2 * RATE_HZ, 1), np.float32))
+        Conditioner(RATE_HZ).push(np.zeros((RATE_HZ, 1), np.float32))
         for listener in (self.sounds, self.species):
             if not (running and listener in (running.sounds, running.species)):
                 for _ in range(8):

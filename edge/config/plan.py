@@ -14,7 +14,9 @@ from edge.messages.kinds import THREATS, Kind, kind_of_sound
 from edge.pipeline import Lane
 
 # Nobody runs for a bird, so its alert may wait this much longer.
-_SPECIES_BATCH_S = 7.5
+_SPECIES_BATCH_S = 7.75
+# The resampler holds back up to 75 ms. Without a lead, each second would wait for the microphone's next.
+_LIVE_LEAD_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,12 @@ class Plan:
     notes: tuple[str, ...]
     """What the user should know is not being listened for."""
 
-    def lanes(self) -> tuple[Lane, Lane]:
+    def lanes(self, live: bool = False) -> tuple[Lane, Lane]:
         """For sounds and for species, with every rule in force."""
-        species = Lane(self.models.species, self.species_rules, _SPECIES_BATCH_S)
-        return Lane(self.models.sounds, self.sound_rules), species
+        return (
+            Lane(self.models.sounds, self.sound_rules, lead_s=_LIVE_LEAD_S * live),
+            Lane(self.models.species, self.species_rules, batch_s=_SPECIES_BATCH_S),
+        )
 
     def closed_at(self, moment: datetime) -> frozenset[str]:
         """The labels that are outside their listening windows."""

@@ -28,14 +28,16 @@ class Seconds:
 
 
 class Hearing:
-    def __init__(self, plan: Plan, clock: Clock, report: Callable[[list[Detection]], None]) -> None:
+    def __init__(
+        self, plan: Plan, clock: Clock, report: Callable[[list[Detection]], None], live: bool = False
+    ) -> None:
         self.plan = plan
         self.saving_power = False
         self.seconds = Seconds()
         self.health = Health()
         self.history = History()
         self._clock, self._report = clock, report
-        self._sounds, self._species = plan.lanes()
+        self._sounds, self._species = plan.lanes(live)
         self._pipeline = Pipeline([self._sounds, self._species])
         self._pipeline.on_samples = self._on_samples
         self._reached: Moment | None = None

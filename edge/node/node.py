@@ -40,7 +40,7 @@ class Node:
         self.outbox = Outbox(folder, config.storage.max_alerts, self.clips.make_room)
         self.budget = Budget(config.link.daily_kb, folder / "bytes-today")
         self.reporter = Reporter(self.identity.node, self.clock, self.outbox, self.clips, show)
-        self.hearing = Hearing(setup.plan, self.clock, self._report)
+        self.hearing = Hearing(setup.plan, self.clock, self._report, source.live)
         self.link: Link | None = None
 
     def connect(self, status: Callable[[], Status]) -> None:

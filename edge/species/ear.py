@@ -47,6 +47,8 @@ class Ear:
         self.tape = Tape()
         self._species = len(hmms.labels)
         self._cnn = cnn
+        if cnn:
+            _ = cnn.embed  # A network that cannot be loaded fails now, and not at the first bird.
         self._tracker = Tracker()
         self._scorer = TrackScorer(hmms)
         self._chooser = WindowChooser()

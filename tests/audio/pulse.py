@@ -20,12 +20,13 @@ class Pulse:
             "PULSE_SERVER": f"unix:{self._socket}",
         }
 
-    def plug_in(self):
+    def plug_in(self, prompt=True):
+        """A prompt input wakes its reader every 50 ms. Otherwise it wakes it each period, as a card does."""
         self._socket.unlink(missing_ok=True)
         self._server = subprocess.Popen(
             [
                 *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
-                *("-L", "module-null-sink sink_name=forest rate=48000 channels=1 norewinds=1"),
+                *("-L", f"module-null-sink sink_name=forest rate=48000 channels=1 norewinds={prompt:d}"),
                 *("-L", f"module-native-protocol-unix socket={self._socket} auth-anonymous=1"),
             ],
             env=os.environ | self.env,

@@ -88,5 +88,5 @@ def test_doctor_names_a_missing_microphone_and_a_denied_topic(pulse, idle_broker
 def test_bench_lists_the_stages_that_the_settings_use(tmp_path):
     result = cli("bench", "-c", write_config(tmp_path, detect={"species": {"enabled": False}}))
     stages = [line.rsplit(maxsplit=1)[0].strip() for line in result.stdout.splitlines()[1:-1]]
-    assert stages == ["mix down and resample", "forest sounds", "total"]
+    assert stages == ["mix down and resample", "forest sounds", "waking on cold caches", "total"]
     assert "headroom" in result.stdout

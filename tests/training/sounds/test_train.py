@@ -8,8 +8,9 @@ from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw
 from edge.bundle import load_bundle, shipped
 from edge.cli.main import main
-from edge.sounds.listener import SoundListener
+from edge.sounds.listener import TRUNK, SoundListener
 from edge.training.acoustics import coloured_noise, mix
+from tests.cnn.test_runner import runs_wholly_on_xnnpack
 
 
 def train(*arguments):
@@ -28,6 +29,7 @@ def test_a_folder_for_each_class_becomes_a_bundle_that_listens(class_folders, tm
     bundle = load_bundle(tmp_path / "model", "sounds")
     assert bundle.manifest.labels == ("whistling", "wood_chop")
     assert np.isfinite(list(scores(bundle, load(data / "doorbell" / "0.wav")).values())).all()
+    assert runs_wholly_on_xnnpack(bundle.read(TRUNK))
     assert "lacks: `axe`, `chainsaw`" in (tmp_path / "model" / "CARD.md").read_text()
 
 
