@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import gamma
+from scipy.special import gammaincinv
 
 from edge.alerts.incidents import confidence_of, logit_of
 from edge.training.tuning.curve import MODEL_EXAMPLES, Curve
@@ -62,7 +62,7 @@ def choose(target: Target, curve: Curve, force: bool = False) -> Choice:
 
 def upper_rate_per_hour(alerts: int, hours: float) -> float:
     """The highest rate that fits this count, at 95% confidence, if alerts come independently."""
-    return float(gamma.ppf(0.95, alerts + 1)) / hours
+    return float(gammaincinv(alerts + 1, 0.95)) / hours
 
 
 def _highest(target: Target, curve: Curve, keep: float, rise: float) -> float:
