@@ -6,17 +6,15 @@ import numpy as np
 
 from edge.audio.samples import RATE_HZ, Samples
 
-# A species alert that waited for a user's model can come 35 s after its clip begins.
-_KEEP_S = 40
-
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, keep_s: float) -> None:
+        self.keep_s = keep_s
         self._blocks: deque[tuple[Samples, int]] = deque()
 
     def push(self, samples: Samples, end: int) -> None:
         self._blocks.append((samples, end))
-        while self._blocks[0][1] < end - _KEEP_S * RATE_HZ:
+        while self._blocks[0][1] < end - self.keep_s * RATE_HZ:
             self._blocks.popleft()
 
     def between(self, start: int, end: int) -> Samples:

@@ -1,5 +1,6 @@
 """What the YAML means for the loaded models: each label's rule and listening windows."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -35,6 +36,11 @@ class Plan:
             Lane(self.models.sounds, self.sound_rules, lead_s=_LIVE_LEAD_S * live),
             Lane(self.models.species, self.species_rules, batch_s=_SPECIES_BATCH_S),
         )
+
+    @property
+    def longest_wait_s(self) -> float:
+        """From the end of a sound to its detection."""
+        return math.ceil(_SPECIES_BATCH_S) + self.models.species.longest_wait_s
 
     def closed_at(self, moment: datetime) -> frozenset[str]:
         """The labels that are outside their listening windows."""

@@ -14,6 +14,7 @@ from edge.audio.samples import RATE_HZ, Samples
 
 log = logging.getLogger(__name__)
 
+CLIP_S = 6
 # Clips leave this much of the card to the outbox and the system.
 RESERVE_BYTES = 100_000_000
 

@@ -9,14 +9,16 @@ from edge.alerts.incidents import Detection
 from edge.audio.health import INSPECT_S, Health
 from edge.audio.history import History
 from edge.audio.samples import RATE_HZ, Samples
-from edge.audio.source import Chunk, Moment
+from edge.audio.source import CHUNK_S, Chunk, Moment
 from edge.config.plan import Plan
+from edge.node.clips import CLIP_S
 from edge.node.clock import Clock
 from edge.pipeline import Pipeline
 
 _SHED_ABOVE_S = 4.0
 _RESUME_AFTER_S = 30.0
 _WINDOW_CHECK_S = 20
+_LONGEST_HISTORY_S = 60
 
 
 @dataclass
@@ -27,6 +29,11 @@ class Seconds:
     lag: float = 0
 
 
+def _history_s(plan: Plan) -> float:
+    """Enough for the clip of the slowest alert."""
+    return min(plan.longest_wait_s + CHUNK_S + CLIP_S, _LONGEST_HISTORY_S)
+
+
 class Hearing:
     def __init__(
         self, plan: Plan, clock: Clock, report: Callable[[list[Detection]], None], live: bool = False
@@ -35,7 +42,7 @@ class Hearing:
         self.saving_power = False
         self.seconds = Seconds()
         self.health = Health()
-        self.history = History()
+        self.history = History(_history_s(plan))
         self._clock, self._report = clock, report
         self._sounds, self._species = plan.lanes(live)
         self._pipeline = Pipeline([self._sounds, self._species])
@@ -94,6 +101,7 @@ class Hearing:
     def follow(self, plan: Plan) -> None:
         """Change settings without dropping audio or open incidents."""
         self.plan = plan
+        self.history.keep_s = _history_s(plan)
         self._windows_checked = -math.inf
         self._configure()
 

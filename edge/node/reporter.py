@@ -10,7 +10,7 @@ from edge.alerts.incidents import Detection
 from edge.audio.samples import RATE_HZ
 from edge.messages.alert import Alert, new_id
 from edge.messages.kinds import THREATS, Kind
-from edge.node.clips import Clips
+from edge.node.clips import CLIP_S, Clips
 from edge.node.clock import Clock
 from edge.node.hearing import Hearing
 from edge.uplink.outbox import Outbox
@@ -19,7 +19,7 @@ from edge.uplink.store import Delivery, Entry
 log = logging.getLogger(__name__)
 
 _CLIP_LEAD = 2 * RATE_HZ
-_CLIP_LENGTH = 6 * RATE_HZ
+_CLIP_LENGTH = CLIP_S * RATE_HZ
 
 
 @dataclass(frozen=True)

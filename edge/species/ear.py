@@ -13,7 +13,7 @@ from edge.species.hmm.stage import TrackScorer
 from edge.species.hmm.utterances import Utterance
 from edge.species.salience import CELL
 from edge.species.tape import Tape
-from edge.species.windows import Window, WindowChooser
+from edge.species.windows import REACH, Window, WindowChooser
 from edge.tracks.tracker import Tracker
 
 
@@ -43,8 +43,8 @@ class Ear:
     `push` and `flush` are generators: `tape` holds the audio up to the `Heard` just given.
     """
 
-    def __init__(self, hmms: HmmSet, cnn: Cnn | None) -> None:
-        self.tape = Tape()
+    def __init__(self, hmms: HmmSet, cnn: Cnn | None, more_tape: int = 0) -> None:
+        self.tape = Tape(REACH + more_tape)
         self._species = len(hmms.labels)
         self._cnn = cnn
         if cnn:

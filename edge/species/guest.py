@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.samples import RATE_HZ, Samples
 from edge.cnn.runner import Floats
 from edge.evidence import Evidence
 from edge.species.birdnet import BirdNet
+from edge.species.cues import LOOK_AHEAD_S
 from edge.species.settings import SecondOpinion
 from edge.species.tape import Tape
 
@@ -42,7 +43,9 @@ class Guest:
         index = {label: i for i, label in enumerate(self.labels)}
         self._columns = np.array([index[label] for label in self.common_names], np.intp)
         self._shared = np.array([label in self.common_names for label in species])
-        self._period = self._model.window / settings.max_share
+        self.period = self._model.window / settings.max_share
+        self.reach = round(LOOK_AHEAD_S * RATE_HZ) + self._model.window
+        """How much further back than our own CNN it listens, since it hears only judged windows."""
         self._restart()
 
     def _restart(self) -> None:
@@ -72,7 +75,7 @@ class Guest:
     def turn(self, now: int, last: bool) -> list[Evidence]:
         """At the end of a stream half a period will do, and a stream of any length gets one turn."""
         waited = now - self._last_turn
-        due = waited >= self._period or (last and (not self._last_turn or waited >= self._period / 2))
+        due = waited >= self.period or (last and (not self._last_turn or waited >= self.period / 2))
         evidence = []
         if due and self._best:
             evidence.append(self._ask(self._best))

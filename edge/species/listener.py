@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.samples import RATE_HZ, Samples
 from edge.bundle import Bundle
 from edge.evidence import Evidence
-from edge.species.cues import Context
+from edge.species.cues import LOOK_AHEAD_S, Context
 from edge.species.ear import Ear, Heard
 from edge.species.guest import Guest
 from edge.species.models import SpeciesModels
+from edge.species.salience import CELL
 from edge.species.settings import SecondOpinion
 
 
@@ -26,7 +27,6 @@ class SpeciesListener:
         self.labels = manifest.labels
         self.thresholds = dict(manifest.thresholds)
         self.common_names = dict(manifest.common_names)
-        self._ear = Ear(models.hmms, models.cnn)
         self._context = Context(len(manifest.labels))
         self._fusion = models.fusion
         self._no_opinion = np.full(len(manifest.labels), -np.inf, np.float32)
@@ -36,6 +36,12 @@ class SpeciesListener:
             self.labels = self._guest.labels
             self.thresholds = dict.fromkeys(self.labels, second_opinion.threshold) | self.thresholds
             self.common_names = self._guest.common_names | self.common_names
+        self._ear = Ear(models.hmms, models.cnn, self._guest.reach if self._guest else 0)
+
+    @property
+    def longest_wait_s(self) -> float:
+        """From the end of a window to its evidence."""
+        return LOOK_AHEAD_S + (2 * CELL + (self._guest.period if self._guest else 0)) / RATE_HZ
 
     @property
     def guest_windows(self) -> int:

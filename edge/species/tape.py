@@ -5,14 +5,12 @@ import numpy as np
 from edge.audio.samples import Samples
 from edge.species.salience import CELL
 
-_CELLS = 20
-
 
 class Tape:
     """A ring that is filled a `CELL` at a time, whatever sizes the audio comes in."""
 
-    def __init__(self) -> None:
-        self._ring = np.zeros(_CELLS * CELL, np.float32)
+    def __init__(self, length: int) -> None:
+        self._ring = np.zeros(-(-length // CELL) * CELL, np.float32)
         self.position = 0
 
     def record(self, samples: Samples) -> int:
@@ -25,6 +23,7 @@ class Tape:
 
     def cut(self, start: int, end: int) -> Samples:
         """Valid until the next `record`."""
+        assert self.position - start <= len(self._ring)
         at = start % len(self._ring)
         stop = at + end - start
         if stop <= len(self._ring):

@@ -9,6 +9,9 @@ from edge.species.features import WINDOW
 from edge.species.salience import CELL, Cell
 from edge.tracks.track import Track
 
+REACH = 5 * CELL
+"""A window begins at most this long before the audio that it is chosen with ends."""
+
 _LEAST_SALIENCE = 0.25
 # A window costs one token. A recognised bird pays most of it back, so that song is followed closely
 # while a night of insects gets one window in `_SECONDS_A_TOKEN`.

@@ -21,7 +21,7 @@ def test_a_reader_gets_the_block_it_asked_for_or_is_told_it_is_gone(written, beh
 
 @given(st.integers(-20, 120), st.integers(0, 120))
 def test_history_returns_exactly_the_span_it_holds(start, length):
-    history, samples = History(), np.arange(100, dtype=np.float32)
+    history, samples = History(1), np.arange(100, dtype=np.float32)
     for end in range(10, 101, 10):
         history.push(samples[end - 10 : end], end)
     assert list(history.between(start, start + length)) == [n for n in samples if start <= n < start + length]

@@ -7,9 +7,12 @@ import pytest
 from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
 from edge.audio.source import Chunk, Moment
+from edge.audio.synthetic_song import SPECIES
 from edge.config.plan import make_plan
 from edge.node import clock
+from edge.node.clips import CLIP_S
 from edge.node.hearing import Hearing
+from edge.species.listener import SpeciesListener
 from tests.config.test_file import parse
 from tests.samples import noise
 
@@ -67,3 +70,25 @@ def test_an_unsynced_clock_closes_no_window(hear, scene, monkeypatch):
     hour = (datetime.now(UTC).hour + 12) % 24
     kinds, _ = hear(chunks(load(scene)), f"detect: {{gunshot: {{listen: {hour}:00 to {hour}:01}}}}")
     assert "gunshot" in kinds
+
+
+@pytest.mark.parametrize("quiet_s", [20, 22, 24, 26])
+@pytest.mark.parametrize("guided", [False, True])
+def test_a_late_species_alert_still_finds_its_clip(request, models, scene, quiet_s, guided):
+    if guided:
+        opinion = request.getfixturevalue("birdnet")
+        models = replace(models, species=SpeciesListener(models.species_bundle, opinion))
+    clips = []
+
+    def cut_clips(detections):
+        starts = [each.end - CLIP_S * RATE_HZ for each in detections if each.label == SPECIES]
+        clips.extend(hearing.history.between(start, start + CLIP_S * RATE_HZ) for start in starts)
+
+    # BirdNET is not taken in by a synthesised song.
+    plan = make_plan(parse(f"detect: {{{SPECIES}: {{threshold: 0.001}}}}"), models)
+    hearing = Hearing(plan, clock.Clock(False), cut_clips)
+    for chunk in chunks(np.concatenate([noise(quiet_s, 0.002), load(scene), noise(20, 0.002)])):
+        hearing.take(chunk)
+    lengths = {len(clip) for clip in clips}
+    hearing.flush()
+    assert lengths == {CLIP_S * RATE_HZ}

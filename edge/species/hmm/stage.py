@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,7 +44,10 @@ class TrackScorer:
     """Building one takes some milliseconds: reuse it from one recording to the next."""
 
     def __init__(self, hmms: HmmSet) -> None:
-        self._hmms = hmms
+        # The matcher has the HMMs in its own layout, and a second copy would cost megabytes.
+        nothing = hmms.species[0].remainder[np.arange(0)]
+        emptied = tuple(replace(model, elements=nothing, remainder=nothing) for model in hmms.species)
+        self._hmms = replace(hmms, species=emptied)
         self._matcher = Matcher(hmms.species, hmms.blend)
         self._grouper = Grouper()
         self._pool = Pool(hmms.blend.loudness_power)
