@@ -31,6 +31,7 @@ def in_parallel(
     if (jobs := min(jobs, len(items))) <= 1:
         yield from map(work, items)
         return
+    strangers = set(FORK.active_children())
     pool = ProcessPoolExecutor(jobs, FORK, _begin, (lambda index: work(items[index]),))
     submitted = (pool.submit(_do, index) for index in range(len(items)))
     queue = deque(itertools.islice(submitted, jobs * _QUEUED_PER_JOB))
@@ -42,7 +43,7 @@ def in_parallel(
             while_waiting()
     finally:
         if queue:
-            for worker in FORK.active_children():
+            for worker in set(FORK.active_children()) - strangers:
                 worker.terminate()
         pool.shutdown(cancel_futures=True)
 

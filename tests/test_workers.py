@@ -21,6 +21,7 @@ def test_a_refusal_in_a_worker_reaches_the_caller_and_stops_the_rest():
             raise InputError("the first is bad")
         time.sleep(3600)
 
+    before = set(FORK.active_children())
     with pytest.raises(InputError, match="the first is bad"):
         list(in_parallel(work, range(9), 2))
-    assert not FORK.active_children()
+    assert set(FORK.active_children()) <= before

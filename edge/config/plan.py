@@ -14,7 +14,7 @@ from edge.config.models import Models
 from edge.messages.kinds import THREATS, Kind, kind_of_sound
 from edge.pipeline import Lane
 
-# Nobody runs for a bird, so its alert may wait this much longer.
+# Nobody runs for a bird, so its alert may wait. Just under 8 s, since resampled blocks vary in length.
 _SPECIES_BATCH_S = 7.75
 # The resampler holds back up to 75 ms. Without a lead, each second would wait for the microphone's next.
 _LIVE_LEAD_S = 0.1
