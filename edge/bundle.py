@@ -18,6 +18,7 @@ from edge.storage import write_atomically
 FORMAT = 1
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
+LONGEST_LABEL = 100
 EXAMPLES = "examples.npz"
 """Each label's best logit on its validation examples, from which `tune` prices a threshold."""
 
@@ -47,7 +48,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     kind: BundleKind
     name: str
-    labels: tuple[Annotated[str, Field(min_length=1, max_length=100)], ...]
+    labels: tuple[Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)], ...]
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]]
     """The default confidence at which each label raises an alert."""
     settings: dict[str, Any] = {}
@@ -87,6 +88,11 @@ class Bundle:
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as archive:
             return dict(archive)
+
+
+def label_key(label: str) -> str:
+    """The same for spellings that differ only as `parus_major` does from `Parus major`."""
+    return " ".join(label.replace("_", " ").casefold().split())
 
 
 def shipped(kind: BundleKind) -> Path:

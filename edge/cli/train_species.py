@@ -2,7 +2,6 @@
 
 import importlib.util
 import logging
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -70,6 +69,7 @@ def command(
     from edge.training.species.add import add
     from edge.training.species.corpus import gather
     from edge.training.species.train import Job, train
+    from edge.workers import cores
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
@@ -88,7 +88,7 @@ def command(
         shlex.join(["forest-edge", *sys.argv[1:]]),
         Region.model_validate(dict(zip(Region.model_fields, region, strict=True))) if region else None,
         seed,
-        jobs or min(os.cpu_count() or 1, 8),
+        jobs or min(cores(), 8),
     )
     if not (start or hmm_only or importlib.util.find_spec("tensorflow")):
         click.echo(

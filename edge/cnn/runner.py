@@ -30,7 +30,6 @@ class Runner:
         if any(detail["dtype"] != np.int8 for detail in inputs + outputs):
             raise InputError("the network is not int8; train the bundle again")
         self.input_shapes = [tuple(detail["shape"][1:].tolist()) for detail in inputs]
-        self.output_shapes = [tuple(detail["shape"][1:].tolist()) for detail in outputs]
         self._inputs = [(self._interpreter.tensor(each["index"]), *each["quantization"]) for each in inputs]
         self._outputs = [(self._interpreter.tensor(each["index"]), _values_of(each)) for each in outputs]
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from edge.alerts.rules import Rule, default_rule
 from edge.alerts.windows import Site, Window
+from edge.bundle import label_key
 from edge.config.detect import ALL_SPECIES, Detect
 from edge.config.document import Place, suggestion
 from edge.config.file import Config
@@ -58,20 +59,16 @@ class Names:
     def __init__(self, labels: Iterable[str], common_names: Mapping[str, str]) -> None:
         self._spellings = {name: label for label, name in common_names.items()}
         self._spellings |= {label: label for label in labels}
-        self._labels = {self._fold(name): label for name, label in self._spellings.items()}
+        self._labels = {label_key(name): label for name, label in self._spellings.items()}
 
     @classmethod
     def of_detect(cls, models: Models) -> "Names":
         return cls([*models.sounds.labels, ALL_SPECIES, *models.species.labels], models.species.common_names)
 
     def find(self, name: str, config: Config, place: Place) -> str:
-        if label := self._labels.get(self._fold(name)):
+        if label := self._labels.get(label_key(name)):
             return label
         raise config.origin.error(place, f'the models know no "{name}"; {suggestion(name, self._spellings)}')
-
-    @staticmethod
-    def _fold(name: str) -> str:
-        return " ".join(name.replace("_", " ").casefold().split())
 
 
 def entries_by_label(config: Config, models: Models) -> dict[str, Detect]:

@@ -8,13 +8,13 @@ import soxr
 from ai_edge_litert.interpreter import Interpreter
 
 from edge.audio.samples import RATE_HZ, Samples
+from edge.bundle import LONGEST_LABEL
 from edge.cnn.runner import Floats
 from edge.errors import InputError
 from edge.species.settings import SecondOpinion
 
 _MODEL_RATE_HZ = 48_000
 _SECONDS = (1, 10)
-_LONGEST_LABEL = 100
 # BirdNET also has classes for noise and people, and for some frogs, insects and mammals.
 _NOT_A_BIRD = re.compile(
     r"^(Dog|Engine|Environmental|Fireworks|Gun|Human .*|Noise|Power tools|Siren|Background|Other|Silence)$"
@@ -95,6 +95,6 @@ def _read_labels(path: Path) -> list[tuple[str, str]]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; give the labels file, saved as UTF-8") from error
     pairs = [line.strip().partition("_") for line in lines if line.strip()]
-    if any(len(name) > _LONGEST_LABEL for name, _, _ in pairs):
-        raise InputError(f"{path} has a label of over {_LONGEST_LABEL} characters; give one species a line")
+    if any(len(name) > LONGEST_LABEL for name, _, _ in pairs):
+        raise InputError(f"{path} has a label of over {LONGEST_LABEL} characters; give one species a line")
     return [(name.strip(), common.strip() or name.strip()) for name, _, common in pairs]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from edge.audio.files import recordings_under
+from edge.bundle import LONGEST_LABEL, label_key
 from edge.datasets.clips import Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_training, hold_out
@@ -16,7 +17,6 @@ from edge.errors import InputError
 log = logging.getLogger(__name__)
 
 _MOST_SPECIES = 1000
-_LONGEST_LABEL = 100
 # Labels that people give to what is no species, as BirdNET's training folders do.
 _NO_SPECIES = {"noise", "background", "silence", "other", "unknown"}
 _WITH_COMMON_NAME = re.compile(r"([A-Z][a-z]+ [a-z]+)_(.+)")
@@ -51,9 +51,9 @@ class Corpus:
 
     def spelt_as(self, labels: Iterable[str]) -> Self:
         """Respell species that differ from one of `labels` only as `parus_major` does from `Parus major`."""
-        spellings = {_key(label): label for label in reversed(list(labels))}
+        spellings = {label_key(label): label for label in reversed(list(labels))}
         return replace(
-            self, birds=[replace(c, label=spellings.get(_key(c.label), c.label)) for c in self.birds]
+            self, birds=[replace(c, label=spellings.get(label_key(c.label), c.label)) for c in self.birds]
         )
 
     def split(self, share: float, seed: int) -> tuple[Self, Self]:
@@ -79,21 +79,23 @@ def gather(
 ) -> Corpus:
     """Read the training clips of each dataset, without the labels in `ignore`."""
     sets = [[_named(clip) for clip in read_dataset(dataset)], *map(_read_negatives, [*others, *backgrounds])]
-    labels = {_key(clip.label) for clips in sets for clip in clips}
-    if unknown := [label for label in ignore if _key(label) not in labels]:
+    labels = {label_key(clip.label) for clips in sets for clip in clips}
+    if unknown := [label for label in ignore if label_key(label) not in labels]:
         raise InputError(f"--ignore {unknown[0]}: no dataset has this label")
     usable = set(for_training([clip for clips in sets for clip in clips]))
-    ignored = set(map(_key, ignore))
-    sets = [[clip for clip in clips if clip in usable and _key(clip.label) not in ignored] for clips in sets]
-    birds = [clip for clip in sets[0] if _key(clip.label) not in _NO_SPECIES]
-    species = {_key(clip.label) for clip in birds}
+    ignored = set(map(label_key, ignore))
+    sets = [
+        [clip for clip in clips if clip in usable and label_key(clip.label) not in ignored] for clips in sets
+    ]
+    birds = [clip for clip in sets[0] if label_key(clip.label) not in _NO_SPECIES]
+    species = {label_key(clip.label) for clip in birds}
     if not 0 < len(species) <= _MOST_SPECIES:
         raise InputError(f"{dataset} has {len(species)} species to train on; give 1 to {_MOST_SPECIES}")
-    if long := [clip.label for clip in birds if len(clip.label) > _LONGEST_LABEL]:
-        raise InputError(f"the label {long[0][:40]}… has over {_LONGEST_LABEL} characters; shorten it")
-    if ours := {clip.label for clips in sets[1:] for clip in clips if _key(clip.label) in species}:
+    if long := [clip.label for clip in birds if len(clip.label) > LONGEST_LABEL]:
+        raise InputError(f"the label {long[0][:40]}… has over {LONGEST_LABEL} characters; shorten it")
+    if ours := {clip.label for clips in sets[1:] for clip in clips if label_key(clip.label) in species}:
         log.warning("left out of the other sounds, being species to learn: %s", ", ".join(sorted(ours)))
-    negatives = [[clip for clip in clips if _key(clip.label) not in species] for clips in sets]
+    negatives = [[clip for clip in clips if label_key(clip.label) not in species] for clips in sets]
     corpus = Corpus(
         birds,
         [clips for clips in negatives[: 1 + len(others)] if clips],
@@ -116,7 +118,3 @@ def _named(clip: Clip) -> Clip:
     if match := _WITH_COMMON_NAME.fullmatch(clip.label):
         return replace(clip, label=match[1], extra={"common_name": match[2], **clip.extra})
     return clip
-
-
-def _key(label: str) -> str:
-    return " ".join(label.replace("_", " ").casefold().split())
