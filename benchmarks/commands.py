@@ -10,7 +10,7 @@ import soundfile
 
 from benchmarks import inputs
 from benchmarks.analyze import timed
-from edge.uplink.outbox import Outbox
+from edge.mqtt.outbox import Outbox
 from tests.process import write_config
 from tests.samples import entries
 

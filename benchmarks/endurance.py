@@ -12,8 +12,8 @@ from benchmarks import inputs
 from benchmarks.daemon import MeasuredNode, scratch_broker
 from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
+from edge.mqtt.outbox import Outbox
 from edge.node import demo
-from edge.uplink.outbox import Outbox
 from tests.broker import Inbox, wait_for
 from tests.samples import entries
 

@@ -17,9 +17,9 @@ from edge.audio.samples import RATE_HZ
 from edge.cli.main import main as forest_edge
 from edge.node import demo
 from tests.broker import Inbox, wait_for
+from tests.mqtt.lossy import LossyRelay
 from tests.process import json_lines, write_config
 from tests.samples import noise
-from tests.uplink.lossy import LossyRelay
 
 # Patterns, as in deploy/: after a restart Mosquitto applies no `topic` line to an absent subscriber.
 OPEN = "pattern readwrite #\n"

@@ -11,9 +11,9 @@ import soxr
 
 from benchmarks import inputs
 from edge.audio.samples import RATE_HZ
-from edge.bundle import load_bundle, save_bundle, shipped
-from edge.species.listener import SpeciesListener
-from edge.species.models import SpeciesModels
+from edge.detectors.species.listener import SpeciesListener
+from edge.detectors.species.models import SpeciesModels
+from edge.models.bundle import load_bundle, save_bundle, shipped
 
 
 def repeated(times, folder):

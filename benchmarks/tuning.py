@@ -8,16 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+from edge.analysis.plan import load_plan
 from edge.config.file import Config
-from edge.config.plan import load_plan
 from edge.datasets.read import read_dataset
-from edge.training.tuning.choice import choose
-from edge.training.tuning.curve import make_curve
-from edge.training.tuning.hearing import hear_all
-from edge.training.tuning.replay import Tape
-from edge.training.tuning.targets import targets_of
-from edge.training.tuning.verdicts import Verdicts
-from edge.training.tuning.wish import parse_wish
+from edge.tuning.choice import choose
+from edge.tuning.curve import make_curve
+from edge.tuning.goal import parse_wish
+from edge.tuning.hearing import hear_all
+from edge.tuning.replay import Tape
+from edge.tuning.targets import targets_of
+from edge.tuning.verdicts import Verdicts
 
 WISHES = ("1 a week", "1 an hour", "5 an hour", "10 an hour")
 

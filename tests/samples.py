@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from edge.audio.samples import RATE_HZ
-from edge.evidence import Evidence
-from edge.messages.alert import Alert, new_id
-from edge.uplink.store import Entry
+from edge.detectors.evidence import Evidence
+from edge.mqtt.messages.alert import Alert, new_id
+from edge.mqtt.store import Entry
 
 
 def alert(kind="species", **fields):

@@ -5,9 +5,9 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
+from edge.analysis.plan import Plan
 from edge.analysis.recording import BOTH_LANES, Result, analyse
-from edge.config.plan import Plan
-from edge.workers import FORK, in_parallel
+from edge.system.workers import FORK, in_parallel
 
 
 def analyse_all(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from edge.audio.files import recordings_under
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 def expand(paths: Iterable[str]) -> list[str]:

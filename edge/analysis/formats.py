@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from edge.alerts.fields import heard_at, measured_fields
 from edge.analysis.recording import Finding, Result
 from edge.audio.samples import RATE_HZ
-from edge.csv_cells import one_line, safe_cell
-from edge.messages.fields import iso
+from edge.mqtt.messages.fields import iso
+from edge.pipeline.alert_fields import heard_at, measured_fields
+from edge.system.csv_cells import one_line, safe_cell
 
 _CSV_COLUMNS = [
     "file",

@@ -6,13 +6,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from edge.alerts.incidents import Detection
-from edge.alerts.scores import Scores
+from edge.analysis.plan import Plan
 from edge.audio.files import Recording
-from edge.config.plan import Plan
-from edge.errors import InputError
-from edge.messages.kinds import Kind
-from edge.pipeline import Pipeline
+from edge.detectors.kinds import Kind
+from edge.pipeline.incidents import Detection
+from edge.pipeline.lanes import Pipeline
+from edge.pipeline.scores import Scores
+from edge.system.errors import InputError
 
 SOUNDS, SPECIES = BOTH_LANES = (0, 1)
 

@@ -15,7 +15,7 @@ import soundfile
 from edge.audio.conditioner import BLOCK_S, Conditioner, block_frames
 from edge.audio.samples import Frames, Samples
 from edge.audio.source import CHUNK_S
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 MIN_RATE_HZ = 4_000
 MAX_RATE_HZ = 768_000

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.audio.conditioner import BLOCK_S
 from edge.audio.files import Recording
 from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState, boot_s
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import get_args
 import click
 
 from edge.cli.options import alert_style_option, config_option
-from edge.errors import InputError
-from edge.messages.kinds import Kind
+from edge.detectors.kinds import Kind
+from edge.system.errors import InputError
 
 
 @click.command()
@@ -21,8 +21,8 @@ def command(config_path: Path | None, limit: int, kinds: tuple[str, ...], style:
     import sqlite3
 
     from edge.config.file import load_config
+    from edge.mqtt.store import FILE_NAME, Delivery, Store
     from edge.node.printing import as_text
-    from edge.uplink.store import FILE_NAME, Delivery, Store
 
     path = load_config(config_path).node.state_dir / FILE_NAME
     if not path.exists():

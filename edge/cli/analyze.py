@@ -35,16 +35,16 @@ def command(
 
     config, files = load_config(config_path), expand(paths)
 
-    from edge import footprint
     from edge.analysis import formats
     from edge.analysis.batch import analyse_all
+    from edge.analysis.plan import load_plan
     from edge.analysis.recording import Result
-    from edge.config.plan import load_plan
-    from edge.csv_cells import one_line
-    from edge.progress import Bar
-    from edge.workers import cores
+    from edge.system import memory
+    from edge.system.csv_cells import one_line
+    from edge.system.progress import Bar
+    from edge.system.workers import cores
 
-    with footprint.starting_up():
+    with memory.starting_up():
         plan = load_plan(config)
         plan.models.warm()
     unreadable = []

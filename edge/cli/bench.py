@@ -18,9 +18,9 @@ def command(file: Path | None, config_path: Path | None) -> None:
     It uses the first two minutes of FILE, or the demo's synthesised scene. A recording of the
     site's dawn chorus gives the figure to plan by. Eight seconds of it are played in real time.
     """
+    from edge.analysis.plan import load_plan
     from edge.audio.files import load
     from edge.config.file import load_config
-    from edge.config.plan import load_plan
     from edge.node import bench, demo
 
     samples = load(file, end_s=_LONGEST_S) if file else demo.scene()

@@ -22,7 +22,7 @@ def command(file: Path | None, style: str) -> None:
     from edge.audio.files import Recording
     from edge.audio.player import Player
     from edge.config.file import Config
-    from edge.messages.alert import Alert
+    from edge.mqtt.messages.alert import Alert
     from edge.node import daemon, demo
     from edge.node.printing import show
 

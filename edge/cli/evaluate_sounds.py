@@ -23,8 +23,8 @@ def command(datasets: tuple[Path, ...], backgrounds: tuple[Path, ...], model: Pa
 
     Reports classification, and the threats found against false alerts an hour.
     """
-    from edge.bundle import load_bundle, shipped
     from edge.evaluation.sounds.report import evaluate
+    from edge.models.bundle import load_bundle, shipped
 
     bundle = load_bundle(model or shipped("sounds"), "sounds")
     click.echo(evaluate(bundle, datasets, backgrounds, out))

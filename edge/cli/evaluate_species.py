@@ -69,9 +69,9 @@ def command(
 
         report = evaluate_as_paper(clips, quiet, out)
     else:
-        from edge.bundle import load_bundle, shipped
+        from edge.detectors.species.settings import SecondOpinion
         from edge.evaluation.species.recordists import evaluate
-        from edge.species.settings import SecondOpinion
+        from edge.models.bundle import load_bundle, shipped
 
         guest = SecondOpinion(model=second_opinion[0], labels=second_opinion[1]) if second_opinion else None
         bundle = load_bundle(model or shipped("species"), "species")

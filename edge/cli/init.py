@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 
 from edge import __version__
 from edge.cli import runtime
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 _EXTRA_BY_MODULE = {
     **dict.fromkeys(["keras", "librosa", "tensorflow", "xgboost"], "train"),

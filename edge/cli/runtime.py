@@ -1,7 +1,6 @@
 """What must be settled before numpy and numba load, in the commands that listen."""
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,8 +14,6 @@ def keep_blas_to_one_thread() -> None:
 
 def prepare_to_listen(ctx: click.Context) -> None:
     keep_blas_to_one_thread()
-    # Where scipy is installed, numba loads 30 MB of it for routines that no kernel here uses.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     # numba raises if it can cache nowhere, as on a card that has turned read-only.
     places = [Path(__file__).parent, Path(os.environ.get("HOME", "/"))]
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):

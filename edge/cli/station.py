@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.cli.options import config_option, log_to_stderr
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 if TYPE_CHECKING:
     from edge.station.database import Database

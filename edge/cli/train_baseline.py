@@ -63,7 +63,7 @@ def command(
     Repeat --features, --augment or --split to run every combination.
     """
     from edge.datasets.read import read_dataset
-    from edge.training.baselines.experiment import Experiment, Recipe
+    from edge.evaluation.baselines.experiment import Experiment, Recipe
 
     experiment = Experiment(read_dataset(dataset), cache)
     out.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from edge.cli.options import DATASET, FOLDER, log_to_stderr
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 @click.command("sounds")
@@ -58,7 +58,7 @@ def command(
     A dataset is FSC22 or ESC-50 as published, a manifest CSV, or a folder for each class. The label
     `background` marks audio that should raise nothing.
     """
-    from edge.bundle import load_bundle, shipped
+    from edge.models.bundle import load_bundle, shipped
     from edge.training.output import claim_folder
     from edge.training.sounds.conditions import CONDITIONS
     from edge.training.sounds.corpus import gather

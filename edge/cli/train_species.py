@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from edge.cli.options import DATASET, FOLDER
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 
@@ -63,13 +63,13 @@ def command(
     DATASET is a folder with a folder for each species, a manifest CSV, or recordings with Raven or
     Audacity labels.
     """
-    from edge.bundle import CARD, Region, load_bundle, shipped
-    from edge.species.hmm.settings import parse_scheme
+    from edge.detectors.species.hmm.settings import parse_scheme
+    from edge.models.bundle import CARD, Region, load_bundle, shipped
+    from edge.system.workers import cores
     from edge.training.output import claim_folder
     from edge.training.species.add import add
     from edge.training.species.corpus import gather
     from edge.training.species.train import Job, train
-    from edge.workers import cores
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)

@@ -60,13 +60,13 @@ def command(
     if not recordings and not verdicts_path:
         raise click.UsageError("give a folder of recordings, or --verdicts with the station's export")
 
+    from edge.analysis.plan import load_plan
     from edge.config.file import load_config
-    from edge.config.plan import load_plan
-    from edge.training.tuning.rewrite import as_yaml, write_thresholds
-    from edge.training.tuning.targets import targets_of
-    from edge.training.tuning.tune import tune
-    from edge.training.tuning.verdicts import Verdicts, read_verdicts
-    from edge.training.tuning.wish import parse_wish
+    from edge.tuning.goal import parse_wish
+    from edge.tuning.rewrite import as_yaml, write_thresholds
+    from edge.tuning.targets import targets_of
+    from edge.tuning.tune import tune
+    from edge.tuning.verdicts import Verdicts, read_verdicts
 
     config = load_config(config_path)
     targets = targets_of([parse_wish(wish) for wish in wishes], config, load_plan(config))

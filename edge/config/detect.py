@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from edge.alerts.rules import Rule
-from edge.alerts.windows import Window
-from edge.settings import OneOrMany, Section, SitePath
-from edge.species.settings import SecondOpinion
+from edge.detectors.species.settings import SecondOpinion
+from edge.pipeline.rules import Rule
+from edge.pipeline.schedule import Window
+from edge.system.settings import OneOrMany, Section, SitePath
 
 ALL_SPECIES = "species"
 """The key of `detect` whose settings hold for every species."""

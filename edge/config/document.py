@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 MAX_BYTES = 1024 * 1024
 _MAX_VALUES = 100_000

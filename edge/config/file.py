@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr, ValidationError
 
-from edge.config.complaints import complaint
 from edge.config.detect import Detect, SoundsSettings, SpeciesSettings
 from edge.config.document import MAX_BYTES, Origin, read_document
 from edge.config.node import AllowSettings, AudioSettings, BatterySettings, NodeSettings, StorageSettings
 from edge.config.station import StationSettings
-from edge.errors import InputError
-from edge.settings import Section
-from edge.uplink.broker import MqttSettings
-from edge.uplink.budget import LinkSettings
+from edge.config.validation import complaint
+from edge.mqtt.broker import MqttSettings
+from edge.mqtt.budget import LinkSettings
+from edge.system.errors import InputError
+from edge.system.settings import Section
 
 
 class Config(Section):

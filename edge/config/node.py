@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from edge.alerts.windows import Site
-from edge.messages.fields import Latitude, Longitude
-from edge.settings import Section, SitePath, matching
+from edge.mqtt.messages.fields import Latitude, Longitude
+from edge.pipeline.schedule import Site
+from edge.system.settings import Section, SitePath, matching
 
 NodeId = Annotated[
     str, matching(r"\w[\w.-]{0,63}", "use up to 64 letters, digits, dots and dashes, such as ridge-07")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from edge.settings import OneOrMany, Section, SitePath, matching
+from edge.system.settings import OneOrMany, Section, SitePath, matching
 
 
 def is_loopback(host: str) -> bool:

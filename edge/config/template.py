@@ -4,8 +4,8 @@ import textwrap
 from pathlib import Path
 from string import Template
 
-from edge.bundle import load_bundle, shipped
-from edge.messages.kinds import THREATS
+from edge.detectors.kinds import THREATS
+from edge.models.bundle import load_bundle, shipped
 
 
 def commented_yaml() -> str:

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from edge.audio.files import Recording
 from edge.datasets.clips import Clip
 from edge.datasets.table import Row, has_columns, read_table, read_text, shows_decimal_comma
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from edge.audio.files import recordings_under
 from edge.datasets.clips import TRAIN, Clip
 from edge.datasets.manifest import SPLITS
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 def read_class_folders(folder: Path) -> list[Clip]:

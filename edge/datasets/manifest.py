@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.datasets.clips import TEST, TRAIN, Clip
 from edge.datasets.table import Row, column_name, read_table
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

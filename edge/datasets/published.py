@@ -11,7 +11,7 @@ from edge.datasets.clips import TEST, TRAIN, Clip
 from edge.datasets.splits import hold_out
 from edge.datasets.table import Row, read_table
 from edge.datasets.taxonomy import label_of
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

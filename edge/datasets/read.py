@@ -10,7 +10,7 @@ from edge.datasets.folders import read_class_folders
 from edge.datasets.manifest import MANIFEST_NAME, read_manifest
 from edge.datasets.published import ESC50_COLUMNS, FSC22_COLUMNS, read_esc50, read_fsc22
 from edge.datasets.table import has_columns, read_text
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50

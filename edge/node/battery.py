@@ -6,7 +6,7 @@ from collections import deque
 from typing import get_args
 
 from edge.config.node import BatterySettings
-from edge.messages.status import Battery, Tier
+from edge.mqtt.messages.status import Battery, Tier
 
 log = logging.getLogger(__name__)
 

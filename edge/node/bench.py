@@ -9,14 +9,14 @@ from typing import TypeVar
 import numpy as np
 import soxr
 
+from edge.analysis.plan import Plan
 from edge.audio.conditioner import Conditioner
 from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.audio.source import CHUNK_S
-from edge.config.plan import Plan
-from edge.pipeline import Pipeline
-from edge.species.hmm.stage import TrackScorer
-from edge.species.models import SpeciesModels
-from edge.tracks.tracker import Tracker, tracks_of
+from edge.detectors.species.hmm.stage import TrackScorer
+from edge.detectors.species.models import SpeciesModels
+from edge.dsp.tracks.tracker import Tracker, tracks_of
+from edge.pipeline.lanes import Pipeline
 
 T = TypeVar("T")
 

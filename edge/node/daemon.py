@@ -9,18 +9,18 @@ import threading
 import time
 from collections.abc import Callable
 
-from edge import footprint, systemd
 from edge.audio.microphone import Microphone
 from edge.audio.player import Player
 from edge.audio.samples import RATE_HZ
 from edge.audio.source import Moment, boot_s
 from edge.config.file import Config
-from edge.messages.alert import Alert
+from edge.mqtt.messages.alert import Alert
 from edge.node.node import Node
 from edge.node.requests import answer_next
 from edge.node.setup import Setup
 from edge.node.state_dir import claimed
 from edge.node.status import Herald, status_of
+from edge.system import memory, systemd
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def run(read_config: Callable[[], Config], player: Player | None, show: Callable
     threading.excepthook = _die
     config = read_config()
     with claimed(config.node.state_dir):
-        with footprint.starting_up():
+        with memory.starting_up():
             setup = Setup.prepare(config)
         with contextlib.closing(Node(setup, player or Microphone(config.audio.device), show)) as node:
             return _Loop(node, signals, read_config).run()
@@ -137,7 +137,7 @@ class _Loop:
                 node.outbox.settle()
         if node.hearing.position >= self._tidy_at:
             self._tidy_at = node.hearing.position + _TIDY_EVERY
-            footprint.give_back_memory()
+            memory.give_back_memory()
 
     def _correct_times(self) -> None:
         clock = self._node.clock

@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from edge.analysis.plan import Plan, load_plan
 from edge.audio.health import INSPECT_S
 from edge.audio.microphone import Microphone
 from edge.audio.source import boot_s
 from edge.config.file import Config
-from edge.config.plan import Plan, load_plan
-from edge.errors import InputError
-from edge.messages.alert import Alert, new_id
-from edge.messages.topics import Topics
+from edge.mqtt.broker import explain
+from edge.mqtt.connection import Connection
+from edge.mqtt.dispatch import Parcel
+from edge.mqtt.messages.alert import Alert, new_id
+from edge.mqtt.messages.topics import Topics
 from edge.node.battery import Power
-from edge.node.clock import Clock
-from edge.node.hearing import Hearing
 from edge.node.identity import identify
+from edge.node.live_pipeline import Hearing
 from edge.node.state_dir import InUseError, claimed
-from edge.node.vitals import LOW_DISK_MB, disk_free_mb
-from edge.uplink.broker import explain
-from edge.uplink.connection import Connection
-from edge.uplink.dispatch import Parcel
+from edge.system.board import LOW_DISK_MB, disk_free_mb
+from edge.system.clock import Clock
+from edge.system.errors import InputError
 
 Verdict = Literal["ok", "warn", "FAIL"]
 

@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 
 from edge.config.node import NodeSettings
-from edge.uplink.link import Identity
+from edge.mqtt.link import Identity
 
 
 def _hardware_mark() -> bytes:

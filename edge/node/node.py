@@ -4,25 +4,25 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from edge.alerts.incidents import Detection
 from edge.audio.microphone import Microphone
 from edge.audio.source import Source, boot_s
 from edge.config.file import Config
-from edge.errors import InputError
-from edge.messages.alert import Alert
-from edge.messages.kinds import THREATS
-from edge.messages.status import Status
+from edge.detectors.kinds import THREATS
+from edge.mqtt.budget import Budget
+from edge.mqtt.link import Link
+from edge.mqtt.messages.alert import Alert
+from edge.mqtt.messages.status import Status
+from edge.mqtt.outbox import Outbox
+from edge.mqtt.store import Delivery
 from edge.node.battery import Power
 from edge.node.clips import Clips
-from edge.node.clock import Clock
-from edge.node.hearing import Hearing
 from edge.node.identity import identify
+from edge.node.live_pipeline import Hearing
 from edge.node.reporter import Reporter
 from edge.node.setup import Setup
-from edge.uplink.budget import Budget
-from edge.uplink.link import Link
-from edge.uplink.outbox import Outbox
-from edge.uplink.store import Delivery
+from edge.pipeline.incidents import Detection
+from edge.system.clock import Clock
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

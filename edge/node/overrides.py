@@ -6,14 +6,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from edge.analysis.models import Models
+from edge.analysis.plan import Names, Plan, entries_by_label, make_plan
 from edge.config.detect import Detect
 from edge.config.document import Origin
 from edge.config.file import Config, validated
-from edge.config.models import Models
-from edge.config.plan import Names, Plan, entries_by_label, make_plan
-from edge.errors import InputError
-from edge.messages.requests import SettingsRequest
-from edge.storage import write_atomically
+from edge.mqtt.messages.requests import SettingsRequest
+from edge.system.errors import InputError
+from edge.system.storage import write_atomically
 
 FILE_NAME = "remote-settings.json"
 

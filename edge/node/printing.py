@@ -1,7 +1,7 @@
 """Alerts on a terminal or in the journal."""
 
-from edge.csv_cells import one_line
-from edge.messages.alert import Alert
+from edge.mqtt.messages.alert import Alert
+from edge.system.csv_cells import one_line
 
 
 def as_text(alert: Alert) -> str:

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from edge.alerts.fields import heard_at, measured_fields
-from edge.alerts.incidents import Detection
 from edge.audio.samples import RATE_HZ
-from edge.messages.alert import Alert, new_id
-from edge.messages.kinds import THREATS, Kind
+from edge.detectors.kinds import THREATS, Kind
+from edge.mqtt.messages.alert import Alert, new_id
+from edge.mqtt.outbox import Outbox
+from edge.mqtt.store import Delivery, Entry
 from edge.node.clips import CLIP_S, Clips
-from edge.node.clock import Clock
-from edge.node.hearing import Hearing
-from edge.uplink.outbox import Outbox
-from edge.uplink.store import Delivery, Entry
+from edge.node.live_pipeline import Hearing
+from edge.pipeline.alert_fields import heard_at, measured_fields
+from edge.pipeline.incidents import Detection
+from edge.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 import logging
 
-from edge.errors import InputError
-from edge.messages.requests import AnyRequest, ClipRequest, Reply, Request, ResendRequest
+from edge.mqtt.link import Link
+from edge.mqtt.messages.requests import AnyRequest, ClipRequest, Reply, Request, ResendRequest
 from edge.node.node import Node
-from edge.uplink.link import Link
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

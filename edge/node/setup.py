@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from edge import __version__
+from edge.analysis.models import Models
+from edge.analysis.plan import Plan, make_plan
 from edge.config.file import Config
-from edge.config.models import Models
-from edge.config.plan import Plan, make_plan
-from edge.errors import InputError
-from edge.messages.requests import SettingsRequest
+from edge.mqtt.broker import new_client
+from edge.mqtt.messages.requests import SettingsRequest
 from edge.node.overrides import Overrides
-from edge.uplink.broker import new_client
+from edge.system.errors import InputError
 
 _MOST_THRESHOLDS_SHOWN = 200
 

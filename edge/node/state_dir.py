@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 class InUseError(InputError):

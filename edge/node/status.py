@@ -3,11 +3,11 @@
 import logging
 import math
 
-from edge import systemd
 from edge.audio.source import boot_s
-from edge.messages.status import Microphone, State, Status
+from edge.mqtt.messages.status import Microphone, State, Status
 from edge.node.node import Node
-from edge.node.vitals import LOW_DISK_MB, disk_free_mb, temperature_c
+from edge.system import systemd
+from edge.system.board import LOW_DISK_MB, disk_free_mb, temperature_c
 
 log = logging.getLogger(__name__)
 

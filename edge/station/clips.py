@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from edge.audio.samples import Samples
-from edge.messages.topics import ClipAudio
+from edge.mqtt.messages.topics import ClipAudio
 from edge.station import requests
 from edge.station.events import Incident
 

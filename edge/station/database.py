@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from sqlite3 import Connection
 
-from edge.errors import InputError
 from edge.station.clock import now_ms
+from edge.system.errors import InputError
 
 FILE_NAME = "station.db"
 VERSION = 1

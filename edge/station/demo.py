@@ -7,7 +7,7 @@ from typing import Any
 
 from edge.station import events, requests
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS, now_ms, to_ms
-from edge.station.desk import Desk
+from edge.station.context import Desk
 from edge.station.intake import Publication
 from edge.station.simulated import SimulatedNode
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from sqlite3 import Connection, Row
 from typing import Literal
 
-from edge.alerts.rules import default_rule
-from edge.messages.kinds import Kind
+from edge.detectors.kinds import Kind
+from edge.pipeline.rules import default_rule
 from edge.station import species
 from edge.station.clock import MINUTE_MS
 

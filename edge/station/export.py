@@ -10,12 +10,12 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import IO
 
-from edge.csv_cells import safe_cell
 from edge.datasets.taxonomy import BACKGROUND
-from edge.errors import InputError
-from edge.messages.fields import iso
+from edge.mqtt.messages.fields import iso
 from edge.station import clips
 from edge.station.clock import from_ms
+from edge.system.csv_cells import safe_cell
+from edge.system.errors import InputError
 
 INCIDENT_COLUMNS = (
     *("time", "local_date", "local_time", "duration_s", "clock", "node", "latitude", "longitude", "kind"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
 
-from edge.messages.status import Status
+from edge.mqtt.messages.status import Status
 from edge.station.clock import DAY_MS, MINUTE_MS, believable_ms
 
 Condition = Literal[

@@ -6,7 +6,7 @@ that those numbers have been sent.
 
 from sqlite3 import Connection
 
-from edge.messages.requests import ResendRequest
+from edge.mqtt.messages.requests import ResendRequest
 
 MAX_TRIES = 3
 

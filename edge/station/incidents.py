@@ -3,7 +3,7 @@
 import re
 from sqlite3 import Connection
 
-from edge.messages.alert import Alert
+from edge.mqtt.messages.alert import Alert
 from edge.station import shots, species
 from edge.station.clock import DAY_MS, believable_ms, to_ms
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from edge.config.station import StationSettings
-from edge.messages.alert import Alert
-from edge.messages.requests import Reply
-from edge.messages.status import Status
-from edge.messages.topics import ClipAudio, OversizedError, WrongNodeError, decode
+from edge.mqtt.messages.alert import Alert
+from edge.mqtt.messages.requests import Reply
+from edge.mqtt.messages.status import Status
+from edge.mqtt.messages.topics import ClipAudio, OversizedError, WrongNodeError, decode
 from edge.station import clips, events, fleet, gaps, incidents, requests, shots
 from edge.station.clock import believable_ms
 from edge.station.database import Database, count

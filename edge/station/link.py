@@ -12,14 +12,14 @@ from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from edge.messages.requests import Reply
-from edge.messages.topics import Topics
+from edge.mqtt.backoff import Backoff
+from edge.mqtt.broker import MqttSettings, connect, explain, new_client
+from edge.mqtt.messages.requests import Reply
+from edge.mqtt.messages.topics import Topics
 from edge.station import fleet, requests
 from edge.station.clock import MINUTE_MS, now_ms
-from edge.station.desk import Desk
+from edge.station.context import Desk
 from edge.station.forwarding.home_assistant import HomeAssistant, Post
-from edge.uplink.backoff import Backoff
-from edge.uplink.broker import MqttSettings, connect, explain, new_client
 
 log = logging.getLogger(__name__)
 

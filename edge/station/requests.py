@@ -5,9 +5,9 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from edge.config.detect import Detect
-from edge.messages.alert import new_id
-from edge.messages.requests import ClipRequest, Reply, Request, ResendRequest, SettingsRequest
-from edge.messages.status import Status
+from edge.mqtt.messages.alert import new_id
+from edge.mqtt.messages.requests import ClipRequest, Reply, Request, ResendRequest, SettingsRequest
+from edge.mqtt.messages.status import Status
 from edge.station import gaps
 from edge.station.clock import MINUTE_MS
 

@@ -13,15 +13,15 @@ import uvicorn
 
 from edge.config.file import Config
 from edge.config.station import StationSettings, host_and_port
-from edge.errors import InputError
+from edge.station.context import Desk
 from edge.station.database import Database, sole_use
 from edge.station.demo import Demo
-from edge.station.desk import Desk
 from edge.station.forwarding.courier import Courier, drop_other_targets
 from edge.station.link import Link
 from edge.station.web.app import make_app
 from edge.station.web.guard import page_password
-from edge.systemd import notify
+from edge.system.errors import InputError
+from edge.system.systemd import notify
 
 log = logging.getLogger(__name__)
 

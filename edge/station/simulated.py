@@ -9,11 +9,11 @@ import soundfile
 
 from edge.audio import synthetic, synthetic_song
 from edge.audio.samples import RATE_HZ
-from edge.messages.alert import Alert, new_id
-from edge.messages.kinds import kind_of_sound
-from edge.messages.requests import AnyRequest, ClipRequest, Reply, SettingsRequest
-from edge.messages.status import Status
-from edge.messages.topics import Topics
+from edge.detectors.kinds import kind_of_sound
+from edge.mqtt.messages.alert import Alert, new_id
+from edge.mqtt.messages.requests import AnyRequest, ClipRequest, Reply, SettingsRequest
+from edge.mqtt.messages.status import Status
+from edge.mqtt.messages.topics import Topics
 from edge.station.clock import from_ms
 from edge.station.intake import Publication
 

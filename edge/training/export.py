@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 
 def to_int8(model: keras.Model, *examples: NDArray[np.float32]) -> bytes:
-    """Convert for `edge.cnn.runner.Runner`.
+    """Convert for `edge.models.runner.Runner`.
 
     `examples` holds one batch for each input. The extremes that they cause set every tensor's range,
     so a few hundred that cover loud and quiet cases are right.

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 
 def claim_folder(out: Path, force: bool) -> None:

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from edge.analysis import formats
+from edge.analysis.plan import make_plan
 from edge.analysis.recording import analyse
 from edge.config.file import Config
-from edge.config.plan import make_plan
 from tests.process import cli, json_lines
 
 

@@ -6,7 +6,7 @@ import soundfile
 
 from edge.audio.files import Recording, load, recordings_under
 from edge.audio.samples import RATE_HZ
-from edge.errors import InputError
+from edge.system.errors import InputError
 from tests.samples import noise
 
 

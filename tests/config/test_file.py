@@ -5,7 +5,7 @@ import pytest
 
 from edge.config.file import parse_config
 from edge.config.template import commented_yaml
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 CLEAN = "node:\n  id: hřeben\ndetect:\n  gunshot:\n    threshold: 0.8\n"
 

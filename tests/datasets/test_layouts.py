@@ -7,7 +7,7 @@ from edge.datasets.credits import credits_of
 from edge.datasets.published import fsc22_source
 from edge.datasets.read import read_dataset
 from edge.datasets.taxonomy import CLASSES
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 RAVEN_HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\t"
 

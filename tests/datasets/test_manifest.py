@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from edge.audio.samples import RATE_HZ
 from edge.datasets.read import read_dataset
 from edge.datasets.table import read_table
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 CLEAN = """\
 path,label,group,split,start_s,end_s,credit

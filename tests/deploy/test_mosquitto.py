@@ -9,10 +9,10 @@ import time
 import pytest
 
 from edge.config.file import load_config
-from edge.messages.fields import MAX_CLIP_BYTES
-from edge.messages.topics import Topics
-from edge.uplink.connection import Connection
-from edge.uplink.dispatch import Parcel
+from edge.mqtt.connection import Connection
+from edge.mqtt.dispatch import Parcel
+from edge.mqtt.messages.fields import MAX_CLIP_BYTES
+from edge.mqtt.messages.topics import Topics
 from tests.broker import Broker, wait_for
 from tests.deploy.scratch import Scratch
 

@@ -10,7 +10,7 @@ import soundfile
 
 from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
-from edge.bundle import shipped
+from edge.models.bundle import shipped
 from tests.broker import Inbox, wait_for
 from tests.process import NodeProcess, cli, json_lines, write_config
 from tests.samples import noise
@@ -70,7 +70,7 @@ def test_audiomoth_times_date_the_alerts_and_a_bad_file_stops_nothing(start_node
 def test_queued_alerts_are_corrected_when_the_clock_is_set(idle_broker, scene, tmp_path):
     flag = tmp_path / "synced"
     clock = f"""
-import os, time, edge.node.clock as clock
+import os, time, edge.system.clock as clock
 real, clock.kernel_is_synced = time.time, lambda: os.path.exists({str(flag)!r})
 time.time = lambda: real() - 1e9 * (not clock.kernel_is_synced())"""
     config = write_config(tmp_path, mqtt=idle_broker.mqtt)
@@ -105,7 +105,7 @@ def test_systemd_hears_ready_the_watchdog_and_stopping(start_node, long_quiet):
 
 
 def test_a_thread_s_death_ends_the_process(broker, long_quiet, tmp_path):
-    fault = "from edge.uplink.dispatch import Dispatch; Dispatch.next_parcels = None"
+    fault = "from edge.mqtt.dispatch import Dispatch; Dispatch.next_parcels = None"
     node = NodeProcess(
         write_config(tmp_path, mqtt=broker.mqtt), "--input", long_quiet, command=patched(fault)
     )

@@ -15,15 +15,15 @@ import paho.mqtt.client as mqtt
 from starlette.testclient import TestClient
 
 from edge.config.station import StationSettings
+from edge.mqtt.broker import MqttSettings
 from edge.station import requests
 from edge.station.clock import now_ms
+from edge.station.context import Desk
 from edge.station.database import Database
-from edge.station.desk import Desk
 from edge.station.forwarding.courier import Courier
 from edge.station.link import Link
 from edge.station.web.app import make_app
 from edge.station.web.guard import page_password
-from edge.uplink.broker import MqttSettings
 from tests.broker import free_port, wait_for
 
 DEPLOYED = Path(__file__).parents[2] / "deploy/mosquitto/forest-edge.conf"

@@ -5,10 +5,10 @@ import zipfile
 import pytest
 
 from edge.datasets.read import read_dataset
-from edge.errors import InputError
 from edge.station import export
 from edge.station.clock import DAY_MS, from_ms
 from edge.station.simulated import SimulatedNode
+from edge.system.errors import InputError
 
 
 def rows(content):

@@ -5,10 +5,10 @@ from datetime import datetime
 import pytest
 
 from edge.config.station import ForwardSettings
-from edge.errors import InputError
 from edge.station.clock import DAY_MS, HOUR_MS, from_ms
 from edge.station.forwarding.targets import targets_of
 from edge.station.simulated import SimulatedNode
+from edge.system.errors import InputError
 from tests.broker import wait_for
 from tests.station.harness import Radio, km_north
 

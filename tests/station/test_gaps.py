@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.messages.requests import Reply
+from edge.mqtt.messages.requests import Reply
 from edge.station import gaps
 from edge.station.clock import HOUR_MS
 from edge.station.database import Database

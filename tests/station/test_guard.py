@@ -3,9 +3,9 @@
 import pytest
 
 from edge.config.station import StationSettings
-from edge.errors import InputError
 from edge.station.simulated import SimulatedNode
 from edge.station.web.guard import GUESSES_A_MINUTE, page_password
+from edge.system.errors import InputError
 
 PASSWORD = "żubr under oaks"
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.errors import InputError
-from edge.messages import compact, digest
+from edge.mqtt.messages import compact, digest
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS
 from edge.station.database import Database
 from edge.station.simulated import SimulatedNode
+from edge.system.errors import InputError
 from tests.station.harness import Room
 
 BARE = {

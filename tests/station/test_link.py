@@ -5,7 +5,7 @@ import re
 import sqlite3
 from pathlib import Path
 
-from edge.messages import compact
+from edge.mqtt.messages import compact
 from edge.station import link
 from edge.station.clock import DAY_MS, now_ms
 from edge.station.simulated import SimulatedNode

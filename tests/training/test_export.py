@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 
-from edge.cnn.runner import Runner
+from edge.models.runner import Runner
 from edge.training.export import to_int8
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.alerts.incidents import Incidents, confidence_of, logit_of
-from edge.alerts.rules import default_rule
 from edge.audio.samples import RATE_HZ
 from edge.datasets.taxonomy import label_of
+from edge.detectors.kinds import THREATS, kind_of_sound
 from edge.evaluation.sounds.hearing import Heard
-from edge.messages.kinds import THREATS, kind_of_sound
+from edge.pipeline.incidents import Incidents, confidence_of, logit_of
+from edge.pipeline.rules import default_rule
 
 _MOST_POINTS = 200
 # In log-odds: clear of float32 rounding, and far below one step of an int8 output.

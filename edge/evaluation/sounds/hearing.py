@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from edge.audio.samples import RATE_HZ
-from edge.cnn.runner import Floats
 from edge.datasets.clips import Clip
-from edge.evidence import Evidence, Listener
-from edge.workers import on_all_cores
+from edge.detectors.evidence import Evidence, Listener
+from edge.models.runner import Floats
+from edge.system.workers import on_all_cores
 
 
 @dataclass(frozen=True)

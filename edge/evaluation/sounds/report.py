@@ -8,18 +8,18 @@ from statistics import median
 
 from matplotlib.figure import Figure
 
-from edge.bundle import Bundle
 from edge.datasets.clips import Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_testing
 from edge.datasets.table import column_name
 from edge.datasets.taxonomy import BACKGROUND, label_of
-from edge.errors import InputError
+from edge.detectors.kinds import THREATS
+from edge.detectors.sounds.listener import SoundListener
 from edge.evaluation.classification import Classification
 from edge.evaluation.sounds.detection import Detector, Point, within
 from edge.evaluation.sounds.hearing import Heard, hear
-from edge.messages.kinds import THREATS
-from edge.sounds.listener import SoundListener
+from edge.models.bundle import Bundle
+from edge.system.errors import InputError
 
 FORMAT = 1
 

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from edge.dsp.tracks.track import Floats
 from edge.evaluation.classification import wilson_interval
 from edge.evaluation.species.det import ErrorRate, Flags, Trials, equal_error_rate, error_rate
 from edge.evaluation.species.verdicts import Verdict
-from edge.tracks.track import Floats
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
+from edge.detectors.species.hmm.elements import STATES, Hmms
+from edge.detectors.species.hmm.features import OCTAVES_PER_UNIT
 from edge.evaluation.species.det import ErrorRate
-from edge.species.hmm.elements import STATES, Hmms
-from edge.species.hmm.features import OCTAVES_PER_UNIT
 
 _TICKS_PERCENT = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _COLOURS = 10  # in matplotlib's cycle

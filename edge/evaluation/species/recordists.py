@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 
-from edge.bundle import Bundle
-from edge.csv_cells import safe_cell
 from edge.datasets.clips import Clip
+from edge.detectors.species.birdnet import BirdNet
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.listener import SpeciesListener
+from edge.detectors.species.models import SpeciesModels
+from edge.detectors.species.settings import SecondOpinion
 from edge.evaluation.species.figures import Ranking, Share, SpeciesRow, alert_shares, misnamed, species_rows
 from edge.evaluation.species.pictures import draw_det, draw_elements
 from edge.evaluation.species.report import Rate, Report, make_folder
 from edge.evaluation.species.verdicts import EveryWindow, Mix, Verdict, judge, random_mixes
-from edge.species.birdnet import BirdNet
-from edge.species.hmm.models import HmmSet
-from edge.species.listener import SpeciesListener
-from edge.species.models import SpeciesModels
-from edge.species.settings import SecondOpinion
-from edge.workers import on_all_cores
+from edge.models.bundle import Bundle
+from edge.system.csv_cells import safe_cell
+from edge.system.workers import on_all_cores
 
 MIX_SIZES = (2, 3)
 _WINDOW_S = 3

@@ -5,9 +5,9 @@ import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from edge.errors import InputError
 from edge.evaluation.species.det import ErrorRate
 from edge.evaluation.species.figures import Share
+from edge.system.errors import InputError
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from edge.datasets.clips import TEST, Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_testing
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

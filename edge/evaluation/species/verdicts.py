@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.alerts.incidents import Incidents
-from edge.alerts.rules import default_rule
-from edge.alerts.scores import Scores
 from edge.audio.samples import RATE_HZ, Samples
 from edge.datasets.clips import Clip
-from edge.errors import InputError
-from edge.evidence import Evidence, Listener
-from edge.species.birdnet import BirdNet
-from edge.species.listener import SpeciesListener
-from edge.tracks.track import Floats
-from edge.workers import on_all_cores
+from edge.detectors.evidence import Evidence, Listener
+from edge.detectors.species.birdnet import BirdNet
+from edge.detectors.species.listener import SpeciesListener
+from edge.dsp.tracks.track import Floats
+from edge.pipeline.incidents import Incidents
+from edge.pipeline.rules import default_rule
+from edge.pipeline.scores import Scores
+from edge.system.errors import InputError
+from edge.system.workers import on_all_cores
 
 MIX_S = 20
 

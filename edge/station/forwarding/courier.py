@@ -7,11 +7,11 @@ import time
 from collections.abc import Collection
 from sqlite3 import Connection
 
+from edge.mqtt.backoff import Backoff
 from edge.station.clock import DAY_MS, now_ms
 from edge.station.database import Database, count
 from edge.station.forwarding.notices import Notice
 from edge.station.forwarding.targets import DeliveryError, Target
-from edge.uplink.backoff import Backoff
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, get_args
 
-from edge.messages.fields import iso
-from edge.messages.kinds import THREATS
+from edge.detectors.kinds import THREATS
+from edge.mqtt.messages.fields import iso
 from edge.station.clock import HOUR_MS, from_ms
 from edge.station.events import Event
 from edge.station.fleet import Condition, Node

@@ -8,13 +8,13 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from edge.config.station import StationSettings
-from edge.csv_cells import one_line
-from edge.messages.alert import new_id
-from edge.messages.fields import Message, Time
-from edge.messages.kinds import THREATS, Kind
+from edge.detectors.kinds import THREATS, Kind
+from edge.mqtt.messages.alert import new_id
+from edge.mqtt.messages.fields import Message, Time
 from edge.station import fleet
 from edge.station.clock import DAY_MS, from_ms
 from edge.station.events import Event
+from edge.system.csv_cells import one_line
 
 _SILENCES = {
     "deaf": "is deaf: its microphone gives no sound",

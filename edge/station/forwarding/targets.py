@@ -8,9 +8,9 @@ import httpx
 
 from edge import __version__
 from edge.config.station import EarthRangerSettings, ForwardSettings
-from edge.errors import InputError
-from edge.settings import read_secret
 from edge.station.forwarding.notices import Notice
+from edge.system.errors import InputError
+from edge.system.settings import read_secret
 
 _TIMEOUT_S = 30
 _RED, _AMBER, _GREEN = 300, 200, 100

@@ -11,8 +11,8 @@ from starlette.responses import Response, StreamingResponse
 
 from edge.station import clips, events, export, fleet, gaps, incidents, requests, species
 from edge.station.clock import DAY_MS, HOUR_MS, now_ms
+from edge.station.context import Desk
 from edge.station.database import counts
-from edge.station.desk import Desk
 from edge.station.forwarding.notices import backlog
 from edge.station.web import forms
 

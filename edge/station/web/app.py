@@ -18,8 +18,8 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from edge.messages.fields import MAX_MESSAGE_BYTES
-from edge.station.desk import Desk
+from edge.mqtt.messages.fields import MAX_MESSAGE_BYTES
+from edge.station.context import Desk
 from edge.station.web import forms
 from edge.station.web.api import Api, Json
 from edge.station.web.guard import Door, Guard, refusal

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from edge.config.detect import Detect
-from edge.messages.fields import Name
+from edge.mqtt.messages.fields import Name
 from edge.station.events import Verdict
 from edge.station.species import MAX_DAYS
 

@@ -17,8 +17,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge.config.station import StationSettings, host_and_port, is_loopback
-from edge.errors import InputError
-from edge.settings import read_secret
+from edge.system.errors import InputError
+from edge.system.settings import read_secret
 
 SHORTEST_PASSWORD = 8
 GUESSES_A_MINUTE = 10

@@ -4,11 +4,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from edge.species.hmm.elements import STATES, Hmms
-from edge.species.hmm.features import DIMENSIONS, FRAMES, Notes
-from edge.species.hmm.scoring import Doubles
-from edge.species.hmm.viterbi import gaussians
-from edge.tracks.track import Floats
+from edge.detectors.species.hmm.elements import STATES, Hmms
+from edge.detectors.species.hmm.features import DIMENSIONS, FRAMES, Notes
+from edge.detectors.species.hmm.scoring import Doubles
+from edge.detectors.species.hmm.viterbi import gaussians
+from edge.dsp.tracks.track import Floats
 
 Labels = NDArray[np.intp]
 

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
 
-from edge.species.hmm.elements import MAX_ELEMENTS
-from edge.species.hmm.features import Notes
+from edge.detectors.species.hmm.elements import MAX_ELEMENTS
+from edge.detectors.species.hmm.features import Notes
 from edge.training.hmm.dtw import dtw_distances
 
 REMAINDER = -1

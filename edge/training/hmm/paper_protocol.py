@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.datasets.clips import TEST, Clip
-from edge.errors import InputError
+from edge.detectors.species.hmm.features import Notes, join_notes
+from edge.detectors.species.hmm.matcher import Matcher
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.hmm.scoring import allow_for_strangers, note_weights
+from edge.detectors.species.hmm.settings import PAPER_BLEND, SCHEMES, Blend, Scheme
 from edge.evaluation.species.det import ErrorRate, Trials, error_rate
 from edge.evaluation.species.pictures import draw_det
 from edge.evaluation.species.report import Report, make_folder
-from edge.progress import track
-from edge.species.hmm.features import Notes, join_notes
-from edge.species.hmm.matcher import Matcher
-from edge.species.hmm.models import HmmSet
-from edge.species.hmm.scoring import allow_for_strangers, note_weights
-from edge.species.hmm.settings import PAPER_BLEND, SCHEMES, Blend, Scheme
+from edge.system.errors import InputError
+from edge.system.progress import track
 from edge.training.hmm.recordings import Recording, extract
 from edge.training.hmm.schemes import NOT_A_BIRD, Heard, with_impostor_statistics, with_outlier_compensation
 from edge.training.hmm.train import fit_hmms

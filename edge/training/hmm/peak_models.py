@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.mixture import GaussianMixture
 
-from edge.tracks.peaks import COMPONENTS, FEATURES, PEAK_MODELS, REACH, describe_peak
-from edge.tracks.spectrum import BATCH, BINS, FRAME, HOP, POWER, empty_spectra, transform
-from edge.tracks.track import Floats
+from edge.dsp.tracks.peaks import COMPONENTS, FEATURES, PEAK_MODELS, REACH, describe_peak
+from edge.dsp.tracks.spectrum import BATCH, BINS, FRAME, HOP, POWER, empty_spectra, transform
+from edge.dsp.tracks.track import Floats
 
 Signal = NDArray[np.float64]
 
@@ -55,7 +55,7 @@ def _strongest_peaks(signal: Signal) -> Floats:
 
 
 def train_peak_models(signals: int = 1000, seed: int = 0) -> Floats:
-    """Both mixtures, in the layout of `edge.tracks.peaks.load_peak_models`."""
+    """Both mixtures, in the layout of `edge.dsp.tracks.peaks.load_peak_models`."""
     rng = np.random.default_rng(seed)
     columns = []
     for simulate in (_chirp, _noise):

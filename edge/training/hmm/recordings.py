@@ -7,11 +7,11 @@ from functools import cached_property
 from joblib import Parallel, delayed
 
 from edge.datasets.clips import Clip
-from edge.progress import track
-from edge.species.hmm.features import Notes, describe
-from edge.species.hmm.utterances import group_tracks
-from edge.tracks.track import Track
-from edge.tracks.tracker import tracks_of
+from edge.detectors.species.hmm.features import Notes, describe
+from edge.detectors.species.hmm.utterances import group_tracks
+from edge.dsp.tracks.track import Track
+from edge.dsp.tracks.tracker import tracks_of
+from edge.system.progress import track
 
 _CLIPS_WORTH_A_PROCESS = 30
 

@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.detectors.species.hmm.elements import SpeciesModel
+from edge.detectors.species.hmm.scoring import EVERYONE, Cohort, Doubles, cohort_scores, outlier_penalties
+from edge.detectors.species.hmm.settings import SCHEMES, Scheme
+from edge.dsp.tracks.track import Floats
 from edge.evaluation.species.det import Trials, equal_error_rate
-from edge.species.hmm.elements import SpeciesModel
-from edge.species.hmm.scoring import EVERYONE, Cohort, Doubles, cohort_scores, outlier_penalties
-from edge.species.hmm.settings import SCHEMES, Scheme
-from edge.tracks.track import Floats
 
 NOT_A_BIRD = -1
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.errors import InputError
-from edge.species.hmm.elements import REMAINDER_COMPONENTS, Hmms, SpeciesModel
-from edge.species.hmm.features import FRAMES, Notes, join_notes
-from edge.species.hmm.matcher import trait_logliks, trait_table
-from edge.species.hmm.scoring import Doubles
-from edge.species.hmm.settings import Blend
-from edge.species.hmm.viterbi import LANES, best_path_logliks
-from edge.tracks.track import Floats
+from edge.detectors.species.hmm.elements import REMAINDER_COMPONENTS, Hmms, SpeciesModel
+from edge.detectors.species.hmm.features import FRAMES, Notes, join_notes
+from edge.detectors.species.hmm.matcher import trait_logliks, trait_table
+from edge.detectors.species.hmm.scoring import Doubles
+from edge.detectors.species.hmm.settings import Blend
+from edge.detectors.species.hmm.viterbi import LANES, best_path_logliks
+from edge.dsp.tracks.track import Floats
+from edge.system.errors import InputError
 from edge.training.hmm.baum_welch import flat_start, reestimate
 from edge.training.hmm.clustering import FEWEST_NOTES, REMAINDER, cluster, without_small_elements
 from edge.training.hmm.recordings import Recording

@@ -9,12 +9,12 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from edge.errors import InputError
-from edge.progress import track
-from edge.species.hmm.models import HmmSet
-from edge.species.hmm.settings import Scheme
-from edge.species.hmm.stage import TrackScorer
-from edge.species.hmm.utterances import Utterance
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.hmm.settings import Scheme
+from edge.detectors.species.hmm.stage import TrackScorer
+from edge.detectors.species.hmm.utterances import Utterance
+from edge.system.errors import InputError
+from edge.system.progress import track
 from edge.training.hmm.clustering import FEWEST_NOTES
 from edge.training.hmm.recordings import Recording
 from edge.training.hmm.schemes import (

@@ -10,14 +10,14 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.cnn.runner import Floats
 from edge.datasets.clips import Clip
 from edge.datasets.taxonomy import BACKGROUND
-from edge.evidence import Listener
-from edge.messages.kinds import THREATS
-from edge.progress import track
-from edge.sounds.labels import AMBIENT
-from edge.training import acoustics
+from edge.detectors.evidence import Listener
+from edge.detectors.kinds import THREATS
+from edge.detectors.sounds.labels import AMBIENT
+from edge.models.runner import Floats
+from edge.system.progress import track
+from edge.training import augment
 from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, Conditions
 from edge.training.sounds.decoys import noise
 from edge.training.sounds.sources import recorded
@@ -105,10 +105,10 @@ def _lacks(trials: Trials, label: str) -> NDArray[np.bool_]:
 
 def _scene(event: Samples, background: Samples, conditions: Conditions, rng: Generator) -> Samples:
     if rng.random() < conditions.reverberant_share:
-        event = acoustics.reverberate(event, rng, acoustics.log_uniform(rng, 0.3, 3), rng.uniform(-15, 12))
+        event = augment.reverberate(event, rng, augment.log_uniform(rng, 0.3, 3), rng.uniform(-15, 12))
     if rng.random() < conditions.distant_share:
         loss = rng.uniform(0, MOST_LOSS_DB_PER_KHZ)
-        event = acoustics.equalise(event, acoustics.distance_db(acoustics.CURVE_HZ, rng, loss))
+        event = augment.equalise(event, augment.distance_db(augment.CURVE_HZ, rng, loss))
     at = int(rng.integers(RATE_HZ, 3 * RATE_HZ))
     background = np.resize(background, max(_SCENE, at + len(event)))
-    return acoustics.mix(event, background, rng.uniform(*conditions.snr_db), at)
+    return augment.mix(event, background, rng.uniform(*conditions.snr_db), at)

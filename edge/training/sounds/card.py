@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from edge.alerts.incidents import logit_of
-from edge.bundle import Bundle, Manifest
-from edge.cnn.runner import Floats
 from edge.datasets.taxonomy import CLASSES, PARENT_OF
+from edge.models.bundle import Bundle, Manifest
+from edge.models.runner import Floats
+from edge.pipeline.incidents import logit_of
 from edge.training.sounds.corpus import Corpus
 
 _CARD = """\

@@ -10,7 +10,7 @@ from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_training, hold_out
 from edge.datasets.table import column_name
 from edge.datasets.taxonomy import BACKGROUND, label_of
-from edge.errors import InputError
+from edge.system.errors import InputError
 
 MAX_LABELS = 500
 

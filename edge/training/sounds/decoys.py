@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from edge.audio.samples import RATE_HZ, Samples
 from edge.audio.synthetic import engine, wander
-from edge.training.acoustics import CURVE_HZ, coloured_noise, equalise, log_uniform, overdrive
+from edge.training.augment import CURVE_HZ, coloured_noise, equalise, log_uniform, overdrive
 
 _LENGTH = 5 * RATE_HZ
 

@@ -12,20 +12,20 @@ import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
 
-from edge.bundle import Bundle
-from edge.cnn.runner import Floats
 from edge.datasets.taxonomy import BACKGROUND
-from edge.progress import track
-from edge.sounds.calibration import Calibration
-from edge.sounds.listener import TRUNK
+from edge.detectors.sounds.calibration import Calibration
+from edge.detectors.sounds.listener import TRUNK
+from edge.models.bundle import Bundle
+from edge.models.runner import Floats
+from edge.system.progress import track
 from edge.training.muon import Muon
 from edge.training.sounds.corpus import Corpus
 from edge.training.sounds.fit import BATCH, detection_loss, embed_windows, schedule
-from edge.training.sounds.memory import WINDOWS, Memory
 from edge.training.sounds.mixer import Mixer
 from edge.training.sounds.network import MOMENTS, build_head
 from edge.training.sounds.package import Job, package
 from edge.training.sounds.regression import refit_outputs
+from edge.training.sounds.rehearsal import WINDOWS, Memory
 from edge.training.sounds.sources import DECOY, training_sources
 
 _RATE = 0.001

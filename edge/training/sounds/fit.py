@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from edge.cnn.runner import Floats
-from edge.messages.kinds import THREATS
-from edge.progress import track
+from edge.detectors.kinds import THREATS
+from edge.models.runner import Floats
+from edge.system.progress import track
 from edge.training.muon import Muon
 from edge.training.sounds.mixer import Mixer
 from edge.training.sounds.network import Network

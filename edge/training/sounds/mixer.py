@@ -7,10 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.cnn.runner import Floats
-from edge.cnn.spectrogram import Power
 from edge.datasets.taxonomy import BACKGROUND
-from edge.sounds.features import (
+from edge.detectors.sounds.features import (
     FINE_BINS,
     FINE_EVERY,
     FINE_HZ,
@@ -21,8 +19,10 @@ from edge.sounds.features import (
     Levels,
     contrast,
 )
-from edge.sounds.labels import AMBIENT
-from edge.training import acoustics
+from edge.detectors.sounds.labels import AMBIENT
+from edge.dsp.spectrogram import Power
+from edge.models.runner import Floats
+from edge.training import augment
 from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, Conditions
 from edge.training.sounds.sampler import Sampler
 from edge.training.sounds.sources import FAULT, LOUDNESS, Source, Take, render
@@ -68,10 +68,10 @@ class Mixer:
         self._takes: dict[int, Take] = {}
         self._column = {label: index for index, label in enumerate(labels)}
         self._ambient = np.isin(labels, AMBIENT)
-        self._microphones = _gains([acoustics.microphone_db(_CURVE_HZ, rng) for _ in range(_CURVES)])
+        self._microphones = _gains([augment.microphone_db(_CURVE_HZ, rng) for _ in range(_CURVES)])
         self._distances = _gains(
             [
-                acoustics.distance_db(_CURVE_HZ, rng, loss)
+                augment.distance_db(_CURVE_HZ, rng, loss)
                 for loss in rng.uniform(0, MOST_LOSS_DB_PER_KHZ, _CURVES)
             ]
         )
@@ -190,12 +190,12 @@ class Mixer:
 
 def _fade_in(mel: Power, rng: np.random.Generator, longest: int) -> None:
     """Recorders and editors rarely start or stop at full level. `longest` counts frames."""
-    faded = mel[: int(acoustics.log_uniform(rng, 1, longest))]
-    remaining = 1 - (np.arange(len(faded)) / max(len(faded), 1)) ** acoustics.log_uniform(rng, 0.25, 4)
+    faded = mel[: int(augment.log_uniform(rng, 1, longest))]
+    remaining = 1 - (np.arange(len(faded)) / max(len(faded), 1)) ** augment.log_uniform(rng, 0.25, 4)
     faded *= 10 ** (-rng.uniform(1, 7) * remaining[:, None])
 
 
-def _gains(curves_db: list[acoustics.Decibels]) -> Floats:
+def _gains(curves_db: list[augment.Decibels]) -> Floats:
     flat = np.zeros(len(_CURVE_HZ))
     return np.asarray(10 ** (np.maximum([*curves_db, flat], -90) / 10), np.float32)
 

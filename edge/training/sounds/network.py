@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from edge.cnn.runner import Floats
-from edge.sounds.features import CONTEXT_FRAMES, FINE_BINS, FINE_EVERY, FINE_HZ, MEL, WINDOW_FRAMES
+from edge.detectors.sounds.features import CONTEXT_FRAMES, FINE_BINS, FINE_EVERY, FINE_HZ, MEL, WINDOW_FRAMES
+from edge.models.runner import Floats
 
 MOMENTS = (WINDOW_FRAMES - CONTEXT_FRAMES) // 8
 EMBEDDING = 128

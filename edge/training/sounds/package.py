@@ -8,20 +8,20 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from edge.bundle import EXAMPLES, Arrays, Bundle, Manifest, save_bundle
-from edge.cnn.runner import Floats
 from edge.datasets.credits import credits_of
-from edge.sounds.calibration import Calibration
-from edge.sounds.features import CONTEXT_FRAMES, FINE_EVERY, STEP_FRAMES, WINDOW_FRAMES
-from edge.sounds.listener import HEAD, TRUNK, SoundListener
+from edge.detectors.sounds.calibration import Calibration
+from edge.detectors.sounds.features import CONTEXT_FRAMES, FINE_EVERY, STEP_FRAMES, WINDOW_FRAMES
+from edge.detectors.sounds.listener import HEAD, TRUNK, SoundListener
+from edge.models.bundle import EXAMPLES, Arrays, Bundle, Manifest, save_bundle
+from edge.models.runner import Floats
 from edge.training.export import to_int8
-from edge.training.sounds import calibrate, memory
+from edge.training.sounds import calibrate, rehearsal
 from edge.training.sounds.card import write_card
 from edge.training.sounds.conditions import Conditions
 from edge.training.sounds.corpus import Corpus
-from edge.training.sounds.memory import Memory
 from edge.training.sounds.mixer import Batch
 from edge.training.sounds.network import build_head, folded
+from edge.training.sounds.rehearsal import Memory
 
 _RANGE_WINDOWS = 250
 
@@ -82,7 +82,7 @@ def package(job: Job, learned: Memory, labels: Sequence[str], trunk: bytes, base
         ),
     )
     files: dict[str, bytes | Arrays] = {TRUNK: trunk, HEAD: head, EXAMPLES: examples}
-    files[memory.FILE] = learned.to_arrays()
+    files[rehearsal.FILE] = learned.to_arrays()
     return save_bundle(
         job.out, manifest, files, write_card(manifest, job.corpus, examples, job.command, base)
     )

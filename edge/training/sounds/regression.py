@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from edge.cnn.runner import Floats
+from edge.models.runner import Floats
 
 _FREEDOM = 0.03
 # Scaled up, an output's present logit escapes the penalty, so what it has learned is kept.

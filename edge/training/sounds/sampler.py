@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edge.datasets.taxonomy import BACKGROUND
-from edge.messages.kinds import THREATS
+from edge.detectors.kinds import THREATS
 from edge.training.sounds.sources import DECOY, FAULT, TRANSIENT, Source
 
 _SYNTHETIC_SHARE = 0.2

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from edge.audio import synthetic
 from edge.audio.samples import RATE_HZ, Samples
-from edge.cnn.spectrogram import Power
 from edge.datasets.clips import Clip
 from edge.datasets.taxonomy import BACKGROUND
-from edge.errors import InputError
-from edge.progress import track
-from edge.sounds.features import FINE_EVERY, FINE_FRAME, MEL, STEP_FRAMES, Spectra
-from edge.sounds.labels import AMBIENT
-from edge.training import acoustics
+from edge.detectors.sounds.features import FINE_EVERY, FINE_FRAME, MEL, STEP_FRAMES, Spectra
+from edge.detectors.sounds.labels import AMBIENT
+from edge.dsp.spectrogram import Power
+from edge.system.errors import InputError
+from edge.system.progress import track
+from edge.training import augment
 from edge.training.sounds import decoys
 
 MAX_HOURS = 30
@@ -115,16 +115,16 @@ def render(source: Source, rng: Generator, reverberant_share: float) -> Take:
         samples = samples[start : start + _EVENT]
     if source.label == "gunshot" and rng.random() < _DRY_SHOT_SHARE:
         # Most recorded shots ring on, but one from a small gun or in the open does not.
-        samples = dampen(samples, acoustics.log_uniform(rng, 0.02, 0.15))
+        samples = dampen(samples, augment.log_uniform(rng, 0.02, 0.15))
         reverberant_share /= 2
     if not source.synthetic and rng.random() < 0.85:
         octaves = rng.triangular(-0.35, 0, 0.35) if is_event else rng.triangular(-0.8, 0, 0.5)
-        samples = acoustics.change_speed(np.pad(samples, (0, 64)), 2**octaves)
+        samples = augment.change_speed(np.pad(samples, (0, 64)), 2**octaves)
     if is_event and rng.random() < reverberant_share:
-        decay_s = acoustics.log_uniform(rng, 0.3, 3)
-        samples = acoustics.reverberate(samples, rng, decay_s, direct_db=rng.uniform(-15, 12))
+        decay_s = augment.log_uniform(rng, 0.3, 3)
+        samples = augment.reverberate(samples, rng, decay_s, direct_db=rng.uniform(-15, 12))
     if rng.random() < 0.1:
-        samples = acoustics.overdrive(samples, rng.uniform(3, 24))
+        samples = augment.overdrive(samples, rng.uniform(3, 24))
     return _take(samples, whole=source.label == BACKGROUND)
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import keras
 
-from edge.bundle import Bundle
 from edge.datasets.taxonomy import BACKGROUND, CLASSES
-from edge.errors import InputError
-from edge.sounds.labels import AMBIENT
-from edge.training.sounds import memory
+from edge.detectors.sounds.labels import AMBIENT
+from edge.models.bundle import Bundle
+from edge.system.errors import InputError
+from edge.training.sounds import rehearsal
 from edge.training.sounds.fit import BATCH, embed_windows, fit
 from edge.training.sounds.mixer import Mixer
 from edge.training.sounds.network import Network, build_network
@@ -35,10 +35,10 @@ def train(job: Job, forest_labels: bool) -> Bundle:
     network = build_network(len(outputs))
     fit(network, mixer, job.steps)
     trunk = export_trunk(network.trunk, mixer.batch(6 * BATCH))
-    embeddings, _ = embed_windows(network, mixer, min(memory.WINDOWS // BATCH, job.steps))
+    embeddings, _ = embed_windows(network, mixer, min(rehearsal.WINDOWS // BATCH, job.steps))
     del mixer  # its spectrograms are the bulk of the memory, and the next stage makes its own
     _refit_ambient(network, sources, outputs, job)
-    return package(job, memory.Memory(network, outputs, embeddings), labels, trunk, base=None)
+    return package(job, rehearsal.Memory(network, outputs, embeddings), labels, trunk, base=None)
 
 
 def _refit_ambient(network: Network, sources: Sequence[Source], outputs: Sequence[str], job: Job) -> None:

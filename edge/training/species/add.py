@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.bundle import CARD, EXAMPLES, Bundle, save_bundle
-from edge.cnn.runner import Floats
 from edge.datasets.credits import credits_of
-from edge.progress import track
-from edge.species.cnn import Cnn
-from edge.species.models import SpeciesModels
+from edge.detectors.species.cnn import Cnn
+from edge.detectors.species.models import SpeciesModels
+from edge.models.bundle import CARD, EXAMPLES, Bundle, save_bundle
+from edge.models.runner import Floats
+from edge.system.progress import track
 from edge.training.hmm.train import add_species
-from edge.training.species.bank import Bank
 from edge.training.species.card import extended_card
 from edge.training.species.census import take_census
 from edge.training.species.corpus import Corpus
 from edge.training.species.lessons import mixer_of
 from edge.training.species.logistic import newton_step
 from edge.training.species.mixer import Mixer
+from edge.training.species.rehearsal import Bank
 from edge.training.species.study import study
 from edge.training.species.train import Job
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.alerts.incidents import confidence_of, logit_of
 from edge.audio.samples import RATE_HZ
-from edge.cnn.runner import Floats
-from edge.species.cnn import Cnn
-from edge.species.cues import Context
-from edge.species.ear import Ear
-from edge.species.hmm.models import HmmSet
-from edge.species.models import Fusion
+from edge.detectors.species.cnn import Cnn
+from edge.detectors.species.frontend import Ear
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.models import Fusion
+from edge.detectors.species.predictors import Context
+from edge.models.runner import Floats
+from edge.pipeline.incidents import confidence_of, logit_of
 from edge.training.species.logistic import Doubles, newton_step
 from edge.training.species.trials import Kind, Trial
 

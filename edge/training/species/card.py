@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from edge.bundle import Manifest
 from edge.datasets.clips import Clip
 from edge.datasets.credits import credits_of
+from edge.models.bundle import Manifest
 from edge.training.species.calibration import Outcome
 from edge.training.species.census import Count
 from edge.training.species.corpus import Corpus

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from edge.audio.files import recordings_under
-from edge.bundle import LONGEST_LABEL, label_key
 from edge.datasets.clips import Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_training, hold_out
-from edge.errors import InputError
+from edge.models.bundle import LONGEST_LABEL, label_key
+from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 

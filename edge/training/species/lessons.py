@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge.cnn.runner import Floats
 from edge.datasets.clips import Clip
-from edge.species.features import mel_power
+from edge.detectors.species.features import mel_power
+from edge.models.runner import Floats
 from edge.training.sounds.decoys import FAULTS
 from edge.training.species.corpus import Corpus
 from edge.training.species.mixer import TRANSPOSED, Mixer

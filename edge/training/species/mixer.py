@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.cnn.runner import Floats
-from edge.species.features import BANDS, FRAMES, features
+from edge.detectors.species.features import BANDS, FRAMES, features
+from edge.models.runner import Floats
 from edge.training.species.spectra import BAND_HZ, Spectrum
 
 TRANSPOSED = "transposed song"

@@ -13,9 +13,9 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from edge.progress import track
-from edge.species.cnn import Cnn
-from edge.species.features import INPUT_SHAPE
+from edge.detectors.species.cnn import Cnn
+from edge.detectors.species.features import INPUT_SHAPE
+from edge.system.progress import track
 from edge.training.export import to_int8
 from edge.training.muon import Muon
 from edge.training.species.mixer import Mixer

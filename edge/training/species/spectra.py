@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.cnn.runner import Floats
-from edge.species.features import FRAMES, MEL
+from edge.detectors.species.features import FRAMES, MEL
+from edge.models.runner import Floats
 
 BAND_HZ = MEL.edges_hz[1:-1]
 

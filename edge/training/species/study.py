@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from joblib import Parallel, delayed
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.cnn.runner import Floats
 from edge.datasets.clips import Clip
-from edge.progress import track
-from edge.species.features import WINDOW, mel_power
-from edge.tracks.tracker import tracks_of
+from edge.detectors.species.features import WINDOW, mel_power
+from edge.dsp.tracks.tracker import tracks_of
+from edge.models.runner import Floats
+from edge.system.progress import track
 from edge.training.hmm.recordings import Recording
 
 

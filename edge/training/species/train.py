@@ -5,21 +5,21 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.bundle import EXAMPLES, Bundle, Manifest, Region, save_bundle
 from edge.datasets.credits import credits_of
-from edge.progress import track
-from edge.species.cnn import Cnn
-from edge.species.hmm.models import HmmSet
-from edge.species.hmm.settings import Scheme
-from edge.species.models import SpeciesModels
+from edge.detectors.species.cnn import Cnn
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.hmm.settings import Scheme
+from edge.detectors.species.models import SpeciesModels
+from edge.models.bundle import EXAMPLES, Bundle, Manifest, Region, save_bundle
+from edge.system.progress import track
 from edge.training.hmm.clustering import FEWEST_NOTES
 from edge.training.hmm.train import fit_hmms, train_hmms
-from edge.training.species.bank import Bank
 from edge.training.species.calibration import calibrate
 from edge.training.species.card import new_card
 from edge.training.species.census import take_census
 from edge.training.species.corpus import Corpus
 from edge.training.species.lessons import classes_of, mixer_of
+from edge.training.species.rehearsal import Bank
 from edge.training.species.study import Study, study, with_surroundings
 from edge.training.species.trials import trials_of
 

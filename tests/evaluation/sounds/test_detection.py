@@ -4,9 +4,9 @@ import numpy as np
 
 from edge.audio.samples import RATE_HZ
 from edge.datasets.clips import Clip
+from edge.detectors.evidence import Evidence
 from edge.evaluation.sounds.detection import Detector, within
 from edge.evaluation.sounds.hearing import Heard
-from edge.evidence import Evidence
 
 
 def heard(label, peaks, seconds=10, **extra):

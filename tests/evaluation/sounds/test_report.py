@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw
 from edge.cli.main import main
-from edge.training.acoustics import coloured_noise, mix
+from edge.training.augment import coloured_noise, mix
 
 
 def test_a_folder_for_each_class_gives_figures_and_pictures(tmp_path):

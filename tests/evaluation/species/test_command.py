@@ -10,11 +10,11 @@ from click.testing import CliRunner
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic_song import SPECIES
 from edge.audio.synthetic_song import song as known_song
-from edge.bundle import MANIFEST, shipped
 from edge.cli.main import main
 from edge.datasets.clips import Clip
 from edge.evaluation.species.verdicts import Mix, random_mixes
-from tests.tracks.signals import chirp, scene, song
+from edge.models.bundle import MANIFEST, shipped
+from tests.dsp.tracks.signals import chirp, scene, song
 
 
 def write(folder, label, samples, name="a"):

@@ -1,9 +1,9 @@
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from edge.species.hmm.features import DIMENSIONS, TRAITS, Notes
+from edge.detectors.species.hmm.features import DIMENSIONS, TRAITS, Notes
 from edge.training.hmm.baum_welch import reestimate
-from tests.species.hmm.brute_force import every_path, random_hmms
+from tests.detectors.species.hmm.brute_force import every_path, random_hmms
 
 
 def notes_of(frames):

@@ -1,10 +1,10 @@
 import pytest
 
-from edge.tracks.tracker import tracks_of
+from edge.dsp.tracks.tracker import tracks_of
 from edge.training.hmm.paper_protocol import one_second_utterances, split_in_time
 from edge.training.hmm.recordings import Recording
-from tests.species.hmm.birds import MOTIFS
-from tests.tracks.signals import chirp, scene, song
+from tests.detectors.species.hmm.birds import MOTIFS
+from tests.dsp.tracks.signals import chirp, scene, song
 
 
 def test_a_recording_is_split_two_to_one():

@@ -1,10 +1,10 @@
 import numpy as np
 
-from edge.tracks.peaks import MAX_PEAKS, find_peaks, load_peak_models
-from edge.tracks.spectrum import BINS, empty_spectra, transform
-from edge.tracks.track import COLUMNS, PURITY
+from edge.dsp.tracks.peaks import MAX_PEAKS, find_peaks, load_peak_models
+from edge.dsp.tracks.spectrum import BINS, empty_spectra, transform
+from edge.dsp.tracks.track import COLUMNS, PURITY
 from edge.training.hmm.peak_models import train_peak_models
-from tests.tracks.signals import chirp, scene
+from tests.dsp.tracks.signals import chirp, scene
 
 
 def share_judged_sinusoid(samples, mixtures):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from edge.species.hmm.elements import SpeciesModel
-from edge.species.hmm.settings import Scheme
+from edge.detectors.species.hmm.elements import SpeciesModel
+from edge.detectors.species.hmm.settings import Scheme
 from edge.training.hmm.schemes import (
     NOT_A_BIRD,
     Heard,

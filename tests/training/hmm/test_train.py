@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from edge.species.hmm.elements import REMAINDER_COMPONENTS, STATES
-from edge.species.hmm.features import join_notes
-from edge.species.hmm.settings import Scheme
-from edge.species.hmm.stage import TrackScorer
-from edge.tracks.tracker import tracks_of
+from edge.detectors.species.hmm.elements import REMAINDER_COMPONENTS, STATES
+from edge.detectors.species.hmm.features import join_notes
+from edge.detectors.species.hmm.settings import Scheme
+from edge.detectors.species.hmm.stage import TrackScorer
+from edge.dsp.tracks.tracker import tracks_of
+from edge.system.errors import InputError
 from edge.training.hmm.clustering import cluster
 from edge.training.hmm.recordings import Recording
 from edge.training.hmm.train import add_species, cross_validate, fit_hmms, train_hmms
-from tests.species.hmm.birds import recording, recordings, toy_hmms
-from tests.tracks.signals import song
+from tests.detectors.species.hmm.birds import recording, recordings, toy_hmms
+from tests.dsp.tracks.signals import song
 
 
 def last_scores(hmms, tracks):

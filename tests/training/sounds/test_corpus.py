@@ -1,6 +1,6 @@
 import pytest
 
-from edge.errors import InputError
+from edge.system.errors import InputError
 from edge.training.sounds.corpus import gather
 
 

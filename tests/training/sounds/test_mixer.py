@@ -6,7 +6,7 @@ import pytest
 
 from edge.audio.samples import RATE_HZ
 from edge.datasets.read import read_dataset
-from edge.errors import InputError
+from edge.system.errors import InputError
 from edge.training.sounds import decoys
 from edge.training.sounds.conditions import CONDITIONS
 from edge.training.sounds.mixer import Mixer

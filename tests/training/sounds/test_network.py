@@ -1,11 +1,11 @@
 import numpy as np
 
-from edge.bundle import load_bundle, shipped
-from edge.cnn.runner import Runner
-from edge.sounds.features import Levels, Spectra, contrast
-from edge.sounds.listener import TRUNK
-from edge.training.sounds.memory import Memory
+from edge.detectors.sounds.features import Levels, Spectra, contrast
+from edge.detectors.sounds.listener import TRUNK
+from edge.models.bundle import load_bundle, shipped
+from edge.models.runner import Runner
 from edge.training.sounds.network import folded
+from edge.training.sounds.rehearsal import Memory
 from tests.samples import noise
 
 

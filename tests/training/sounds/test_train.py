@@ -6,11 +6,11 @@ from click.testing import CliRunner
 from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw
-from edge.bundle import load_bundle, shipped
 from edge.cli.main import main
-from edge.sounds.listener import TRUNK, SoundListener
-from edge.training.acoustics import coloured_noise, mix
-from tests.cnn.test_runner import runs_wholly_on_xnnpack
+from edge.detectors.sounds.listener import TRUNK, SoundListener
+from edge.models.bundle import load_bundle, shipped
+from edge.training.augment import coloured_noise, mix
+from tests.models.test_runner import runs_wholly_on_xnnpack
 
 
 def train(*arguments):

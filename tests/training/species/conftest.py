@@ -2,8 +2,8 @@ import pytest
 import soundfile
 
 from edge.audio.samples import RATE_HZ
-from tests.species.hmm.birds import MOTIFS
-from tests.tracks.signals import song
+from tests.detectors.species.hmm.birds import MOTIFS
+from tests.dsp.tracks.signals import song
 
 
 @pytest.fixture(scope="session")

@@ -8,13 +8,13 @@ from click.testing import CliRunner
 
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic_song import SPECIES
-from edge.bundle import CARD, load_bundle, shipped
 from edge.cli.main import main
-from edge.species.listener import SpeciesListener
-from edge.training.species.bank import Bank
-from tests.species.hearing import alerts, best_logits, great_tit
-from tests.species.hmm.birds import MOTIFS
-from tests.tracks.signals import chirp, scene, song
+from edge.detectors.species.listener import SpeciesListener
+from edge.models.bundle import CARD, load_bundle, shipped
+from edge.training.species.rehearsal import Bank
+from tests.detectors.species.hearing import alerts, best_logits, great_tit
+from tests.detectors.species.hmm.birds import MOTIFS
+from tests.dsp.tracks.signals import chirp, scene, song
 
 NEWCOMER = [(1500, 2600, 0.2), (7000, 6000, 0.08)]
 

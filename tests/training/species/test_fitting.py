@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from edge.audio.samples import RATE_HZ
-from edge.species.features import INPUT_SHAPE, MEL, mel_power
+from edge.detectors.species.features import INPUT_SHAPE, MEL, mel_power
 from edge.training.species.add import fit_row
 from edge.training.species.calibration import Judged, Outcome, calibrate, fit_weights
 from edge.training.species.mixer import TRANSPOSED, Mixer
 from edge.training.species.spectra import locate
 from edge.training.species.trials import Trial
-from tests.species.hmm.birds import MOTIFS, toy_hmms
-from tests.tracks.signals import chirp, scene, song
+from tests.detectors.species.hmm.birds import MOTIFS, toy_hmms
+from tests.dsp.tracks.signals import chirp, scene, song
 
 
 def spectra(label, notes):

@@ -1,1 +1,0 @@
-"""What the networks share: spectrograms in, int8 inference out."""

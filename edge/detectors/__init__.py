@@ -1,0 +1,1 @@
+"""Samples in, evidence out: one listener for forest sounds, and one for species."""

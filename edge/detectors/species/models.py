@@ -1,0 +1,55 @@
+"""Everything that a species bundle holds for the node, and its stored form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from edge.detectors.species.cnn import Cnn
+from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.predictors import CNN_CUES, HMM_CUES, Moment
+from edge.models.bundle import Arrays, Bundle
+from edge.models.runner import Floats
+from edge.system.errors import InputError
+
+FORMAT = 1
+HMM_FILE = "hmm.npz"
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Log-odds as a weighted sum of cues. All species share the weights, so a new one needs none."""
+
+    weights: Mapping[str, float]
+
+    def logits(self, moment: Moment) -> Floats:
+        return np.asarray(sum(weight * moment.cues[cue] for cue, weight in self.weights.items()), np.float32)
+
+
+@dataclass(frozen=True)
+class SpeciesModels:
+    hmms: HmmSet
+    cnn: Cnn | None
+    fusion: Fusion
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        settings = bundle.manifest.settings
+        try:
+            if settings["format"] > FORMAT:
+                raise InputError(f"{bundle.path} is from a newer version; upgrade forest-edge to read it")
+            hmms = HmmSet.from_stored(bundle.manifest.labels, bundle.arrays(HMM_FILE), settings["hmm"])
+            cnn = Cnn.from_bundle(bundle)
+            weights = {cue: float(weight) for cue, weight in dict(settings["fusion"]).items()}
+            if not weights or not weights.keys() <= {*HMM_CUES, *(CNN_CUES if cnn else ())}:
+                raise ValueError("the fusion weighs no cues, or unknown ones")
+            return cls(hmms, cnn, Fusion(weights))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{bundle.path} is damaged ({error!r}); copy or train it again") from error
+
+    def to_settings(self) -> dict[str, Any]:
+        return {"format": FORMAT, "hmm": self.hmms.to_settings(), "fusion": dict(self.fusion.weights)}
+
+    def to_files(self) -> dict[str, bytes | Arrays]:
+        return {HMM_FILE: self.hmms.to_arrays(), **(self.cnn.to_files() if self.cnn else {})}

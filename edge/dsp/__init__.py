@@ -1,0 +1,1 @@
+"""Signal processing: spectra, sinusoid tracks and onsets."""

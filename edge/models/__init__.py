@@ -1,0 +1,1 @@
+"""The bundle format, int8 inference, and the shipped bundles."""

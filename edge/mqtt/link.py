@@ -1,0 +1,216 @@
+"""The thread that keeps the node connected, and empties the outbox."""
+
+import contextlib
+import logging
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edge.mqtt.backoff import Backoff
+from edge.mqtt.broker import MqttSettings, explain
+from edge.mqtt.budget import CONNECT_BYTES, MESSAGE_OVERHEAD_BYTES, PING_BYTES, Budget, LinkSettings
+from edge.mqtt.clash import ClashWatch
+from edge.mqtt.connection import Connection
+from edge.mqtt.dispatch import Dispatch, Parcel
+from edge.mqtt.messages.fields import MAX_MESSAGE_BYTES
+from edge.mqtt.messages.status import Status
+from edge.mqtt.messages.topics import Topics
+from edge.mqtt.outbox import Outbox
+from edge.system.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_SESSION_EXPIRY_S = 30 * 86_400
+_STEADY_S = 10
+_GOODBYE_S = 5
+_MAX_QUEUED = 64
+
+
+@dataclass(frozen=True)
+class Identity:
+    node: str
+    client_id: str
+    instance: str
+    """New for every process."""
+
+
+class Link:
+    """Its public methods never wait for the network, except `stop`, which waits a few seconds."""
+
+    def __init__(
+        self,
+        mqtt: MqttSettings,
+        settings: LinkSettings,
+        identity: Identity,
+        outbox: Outbox,
+        budget: Budget,
+        status: Callable[[], Status],
+    ) -> None:
+        self.topics = Topics(mqtt.prefix, identity.node)
+        self.requests: deque[bytes] = deque(maxlen=_MAX_QUEUED)
+        self.drained = threading.Event()
+        """Set, after `finish`, once nothing that may be sent is left."""
+        self._mqtt, self._identity, self._outbox, self._budget = mqtt, identity, outbox, budget
+        self._status = status
+        self._dispatch = Dispatch(outbox, self.topics, settings, budget)
+        self._clash = ClashWatch(identity.instance)
+        self._backoff = Backoff()
+        self._extras: deque[Parcel] = deque(maxlen=_MAX_QUEUED)
+        self._status_due = self._status_had_backlog = False
+        self._failure: str | None = None
+        self._leave_by: float | None = None
+        self._active_at = time.monotonic()
+        self._urgent = threading.Event()
+        self._bell, self._bell_push = socket.socketpair()
+        self._bell_push.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="link", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    @property
+    def problems(self) -> list[str]:
+        found = (self._failure, self._clash.problem, *self._dispatch.denials.copy().values())
+        return [problem for problem in found if problem]
+
+    @property
+    def hung(self) -> bool:
+        return time.monotonic() - self._active_at > 600 + 3 * self._mqtt.timeout_s + self._mqtt.keepalive_s
+
+    def wake(self, threat: bool = False) -> None:
+        """The outbox has news. A threat also cuts short the wait before the next attempt to connect."""
+        if threat:
+            self._urgent.set()
+        # The bell may be ringing already, or the thread may just have left.
+        with contextlib.suppress(BlockingIOError, ConnectionError):
+            self._bell_push.send(b".")
+
+    def announce(self) -> None:
+        self._status_due = True
+        self.wake()
+
+    def send(self, topic: str, payload: bytes) -> None:
+        """A reply. It is not stored: whoever asked asks again."""
+        self._extras.append(Parcel(topic, payload))
+        self.wake()
+
+    def finish(self) -> None:
+        """No more alerts will come."""
+        self._dispatch.hurry = True
+        self.wake()
+
+    def stop(self) -> None:
+        """Send what can be sent in a few seconds, then the last status."""
+        self._leave_by = time.monotonic() + _GOODBYE_S / 2
+        self.wake(threat=True)
+        self._thread.join(_GOODBYE_S)
+        self._bell_push.close()
+
+    def _run(self) -> None:
+        with self._bell:
+            while True:
+                self._urgent.clear()
+                last_try = self._leave_by is not None
+                began = self._active_at = time.monotonic()
+                try:
+                    with Connection(
+                        self._mqtt, self._identity.client_id, self._will(), _SESSION_EXPIRY_S
+                    ) as connection:
+                        return self._serve(connection)
+                except (OSError, InputError) as error:
+                    self._failure = explain(error, self._mqtt) if isinstance(error, OSError) else str(error)
+                self._outbox.settle()
+                if last_try or (self._leave_by and time.monotonic() > self._leave_by):
+                    return None
+                if self._urgent.wait(self._backoff.next_s()) and self._leave_by is None:
+                    time.sleep(max(0, began + 1 - time.monotonic()))
+
+    def _will(self) -> Parcel:
+        status = Status(
+            node=self._identity.node, state="lost", online=False, instance=self._identity.instance
+        )
+        return Parcel(self.topics.status, status.encode(), retain=True)
+
+    def _serve(self, connection: Connection) -> None:
+        if self._leave_by and time.monotonic() > self._leave_by + _GOODBYE_S / 2:
+            return connection.disconnect()  # `stop` gave up waiting, and another link may have begun.
+        log.info("connected to %s:%d", *self._mqtt.address)
+        self._failure, self._status_due = None, True
+        self._budget.spend(CONNECT_BYTES)
+        self._dispatch.connected()
+        connection.subscribe(self.topics.request)
+        connection.subscribe(self.topics.status)
+        connected_at = self._active_at = time.monotonic()
+        while True:
+            finishing = self._dispatch.hurry
+            self._fill(connection)
+            idle = not connection.in_flight
+            if idle:
+                self._outbox.settle()
+                if finishing and not (self._dispatch.denials and self._outbox.tally().backlog):
+                    self.drained.set()
+            if self._leave_by and (idle or time.monotonic() > self._leave_by):
+                return self._say_goodbye(connection)
+            wait_s = min(self._mqtt.keepalive_s / 4, self._dispatch.next_due - time.monotonic())
+            connection.poll(0.2 if self._leave_by else wait_s, self._bell)
+            self._take_in(connection)
+            now = time.monotonic()
+            self._budget.spend(round(PING_BYTES * (now - self._active_at) / self._mqtt.keepalive_s))
+            self._active_at = now
+            if now - connected_at > _STEADY_S:
+                self._backoff.reset()
+
+    def _fill(self, connection: Connection) -> None:
+        for parcel in self._dispatch.next_parcels(connection.in_flight):
+            self._publish(connection, parcel)
+        if self._status_had_backlog and not connection.in_flight and not self._dispatch.denials:
+            self._status_had_backlog = False
+            self._status_due |= not self._outbox.tally().backlog
+        others = [parcel for parcel in connection.in_flight if not parcel.alerts]
+        if self._status_due and not others and self._leave_by is None:
+            self._publish_status(connection)
+        elif self._extras and not others:
+            self._publish(connection, self._extras.popleft())
+
+    def _publish_status(self, connection: Connection) -> None:
+        self._status_due = False
+        status = self._status()
+        self._status_had_backlog = bool(status.backlog)
+        self._publish(connection, Parcel(self.topics.status, status.encode(), retain=True))
+
+    def _publish(self, connection: Connection, parcel: Parcel) -> None:
+        self._budget.spend(parcel.size)
+        connection.publish(parcel)
+
+    def _take_in(self, connection: Connection) -> None:
+        while connection.messages:
+            message = connection.messages.popleft()
+            self._budget.spend(len(message.payload) + MESSAGE_OVERHEAD_BYTES)
+            if len(message.payload) > MAX_MESSAGE_BYTES:
+                continue
+            if message.topic == self.topics.status:
+                self._clash.see(bytes(message.payload), message.retain)
+            elif not message.retain:  # A retained request would be obeyed again at every reconnect.
+                self.requests.append(bytes(message.payload))
+        while connection.receipts:
+            receipt = connection.receipts.popleft()
+            if receipt.parcel.alerts and receipt.refusal:
+                self._dispatch.denied(receipt.parcel, receipt.refusal)
+            elif receipt.parcel.alerts:
+                self._dispatch.accepted(receipt.parcel)
+                self._backoff.reset()
+            elif receipt.refusal:
+                log.warning("the broker refuses %s (%s)", receipt.parcel.topic, receipt.refusal)
+            else:
+                self._clash.announced = True
+
+    def _say_goodbye(self, connection: Connection) -> None:
+        self._publish_status(connection)
+        deadline = time.monotonic() + _GOODBYE_S / 2
+        while connection.in_flight and time.monotonic() < deadline:
+            connection.poll(0.2)
+            self._take_in(connection)
+        connection.disconnect()

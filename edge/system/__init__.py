@@ -1,0 +1,1 @@
+"""The machine and its plumbing: clock, disk, systemd, workers, progress, errors."""

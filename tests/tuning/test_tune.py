@@ -1,0 +1,130 @@
+"""From files to thresholds, with a listener whose confidence is the audio's peak level."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+from edge.audio.files import Recording
+from edge.audio.samples import RATE_HZ
+from edge.detectors.evidence import Evidence
+from edge.pipeline.incidents import logit_of
+from edge.pipeline.lanes import Lane, Pipeline
+from edge.pipeline.rules import Rule
+from edge.system.errors import InputError
+from edge.tuning.goal import parse_wish
+from edge.tuning.hearing import hear_all
+from edge.tuning.replay import Tape
+from edge.tuning.targets import Target
+from edge.tuning.tune import tune
+from edge.tuning.verdicts import Verdicts, read_verdicts
+
+VERDICTS = """\
+path,label,group,verdict,alert_label,confidence,node,time
+,background,a,FALSE,chainsaw,0.62,ridge,2027-03-01T00:00:00Z
+clips/b.opus,chainsaw,b,real,chainsaw,0.97,ridge,2027-03-02T00:00:00.000Z
+,background,c,false,gunshot,0.7,river,2027-03-11T01:00:00+01:00
+"""
+
+
+class LevelListener:
+    labels = ("other", "chainsaw")
+    position = pushes = 0
+
+    def push(self, samples):
+        start, self.position, self.pushes = self.position, self.position + len(samples), self.pushes + 1
+        logits = np.array([9, logit_of(max(float(samples.max()), 1e-6))], np.float32)
+        return [Evidence(start, self.position, start, logits)]
+
+    def flush(self):
+        self.position = 0
+        return []
+
+
+@pytest.fixture
+def target():
+    return Target(
+        "chainsaw", "Chainsaw", parse_wish("1 a week"), LevelListener(), "m", Rule(0.5, quiet_s=3), 0.5
+    )
+
+
+def record(path, levels):
+    """One second of tone for each level."""
+    path.parent.mkdir(exist_ok=True)
+    tone = np.sin(2 * np.pi * np.arange(RATE_HZ) / 24)
+    soundfile.write(path, np.concatenate([level * tone for level in levels]), RATE_HZ)
+    return path
+
+
+@pytest.mark.parametrize("hits", [1, 3])
+@pytest.mark.parametrize("threshold", [0.2, 0.5, 0.8])
+def test_replay_finds_the_incidents_that_the_node_would(tmp_path, target, hits, threshold):
+    path = record(tmp_path / "a.wav", np.random.default_rng(1).random(80) ** 4)
+    rule = Rule(threshold, hits=hits, within_s=6, quiet_s=3)
+    pipeline = Pipeline([Lane(LevelListener(), {"chainsaw": rule})])
+    with Recording(path) as recording:
+        detections = [d for frames in recording.blocks() for d in pipeline.push(frames, RATE_HZ)]
+    ends = [d for d in detections + pipeline.flush() if d.phase == "end"]
+    replayed = Tape(hear_all([path], [target], tmp_path)[0]["chainsaw"], rule).incidents(threshold)
+    assert [i.end - i.start for i in replayed] == [d.end - d.start for d in ends]
+    assert ends
+
+
+def test_suspects_are_listed_answered_and_tuned_on_without_listening_again(tmp_path, target):
+    site, out = tmp_path / "site", tmp_path / "site/tuning"
+    record(site / "a.wav", [0.01] * 5 + [0.905] + [0.01] * 9 + [0.605])
+    first = tune([target], [site, site / "a.wav"], Verdicts(), out)
+    assert first.changes == {"Chainsaw": 0.61}
+    assert "Too short to support this wish: that takes 21 days of listening, and this is 16" in first.text
+    assert "Possibly real: 1 alert" in first.text
+    assert (out / "chainsaw.png").stat().st_size
+
+    sheet, pushes = out / "suspects.csv", target.listener.pushes
+    header, surest, other = sheet.read_text("utf-8-sig").splitlines()
+    clip, rate_hz = soundfile.read(out / surest.split(",")[0])
+    assert np.abs(clip).argmax() // rate_hz == 3
+    sheet.write_text("\n".join([header, surest.replace(",,", ",No,"), other]).replace(",", ";"))
+    for _ in range(2):  # the answer outlives the rewriting of the sheet
+        assert tune([target], [site], Verdicts(), out).changes == {"Chainsaw": 0.91}
+    assert target.listener.pushes == pushes
+    assert len(sheet.read_text().splitlines()) == 3
+
+
+def test_a_changed_file_or_model_is_heard_again(tmp_path, target):
+    def surest(target, levels):
+        heard, _ = hear_all([record(tmp_path / "a.wav", levels)], [target], tmp_path)
+        return heard["chainsaw"][0].hits["logit"].max()
+
+    assert surest(target, [0.3]) < 0 < surest(target, [0.3, 0.8])
+    pushes = target.listener.pushes
+    hear_all([tmp_path / "a.wav"], [replace(target, model="retrained")], tmp_path)
+    assert target.listener.pushes > pushes
+
+
+def test_broken_and_silent_files_are_named_and_prove_nothing(tmp_path, target):
+    record(tmp_path / "site/dead.wav", [0] * 9)
+    (tmp_path / "site/empty.wav").touch()
+    with pytest.raises(InputError, match="none of the recordings holds any sound"):
+        tune([target], [tmp_path / "site"], Verdicts(), tmp_path / "out")
+    record(tmp_path / "site/good.wav", [0.01] * 4)
+    text = tune([target], [tmp_path / "site"], Verdicts(), tmp_path / "out").text
+    assert all(words in text for words in ("dead.wav is completely silent", "empty.wav", "in 4 seconds"))
+
+
+def test_verdicts_cover_the_exports_days_for_each_of_their_nodes(tmp_path, target):
+    (tmp_path / "manifest.csv").write_text(VERDICTS)
+    assert read_verdicts(tmp_path).hours == 2 * 240
+    assert read_verdicts(tmp_path, "ridge", days=30).hours == 720
+    tuning = tune([target], [], read_verdicts(tmp_path, "ridge"), tmp_path / "out")
+    assert tuning.changes == {"Chainsaw": 0.63}
+    assert "Detected, of 1 real ones from your site: 1 -> 1" in tuning.text
+    with pytest.raises(InputError, match="--all-nodes"):
+        read_verdicts(tmp_path, "valley")
+
+
+@pytest.mark.parametrize(("old", "new"), [("FALSE", "maybe"), ("0.62", "62"), ("2027-03-01T", "01/03/2027 ")])
+def test_a_verdict_that_cannot_be_read_names_its_line(tmp_path, old, new):
+    (tmp_path / "manifest.csv").write_text(VERDICTS.replace(old, new))
+    with pytest.raises(InputError, match="line 2"):
+        read_verdicts(tmp_path)
