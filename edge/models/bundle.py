@@ -51,6 +51,8 @@ class Manifest(BaseModel):
     labels: tuple[Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)], ...]
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]]
     """The default confidence at which each label raises an alert."""
+    possible_thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    """The lower confidence at which a threat is possible. A bundle may name none."""
     settings: dict[str, Any] = {}
     """Front end and calibration; the listener knows their shape."""
     region: Region | None = None
