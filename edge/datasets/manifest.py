@@ -1,6 +1,7 @@
 """The manifest: a CSV file with a `path` and a `label` for each clip."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -87,8 +88,13 @@ def _split(row: Row) -> str:
 
 
 def _span_s(row: Row) -> tuple[float, float | None]:
-    start_s = row.number("start_s") if row.text("start_s") else 0.0
-    end_s = row.number("end_s") if row.text("end_s") else None
+    start_s, end_s = _offset_s(row, "start_s") or 0.0, _offset_s(row, "end_s")
     if start_s < 0 or (end_s is not None and end_s <= start_s):
         raise InputError(f"{row.where}: start_s must be 0 or more, and end_s greater than start_s")
     return start_s, end_s
+
+
+def _offset_s(row: Row, column: str) -> float | None:
+    """A date in a column such as `start` says when the file was recorded, and marks no place in it."""
+    written = row.text(column)
+    return row.number(column) if written and not re.match(r"\d{4}-\d\d-\d\d", written) else None
