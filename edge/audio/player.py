@@ -7,7 +7,8 @@ from pathlib import Path
 
 from edge.audio.conditioner import BLOCK_S
 from edge.audio.files import Recording
-from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState, boot_s
+from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState
+from edge.system.clock import boot_s
 from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)

@@ -1,18 +1,13 @@
-"""The door through which audio enters the daemon, from a microphone or from files."""
+"""Audio as the daemon gets it, from a microphone or from files."""
 
-import time
 from dataclasses import dataclass
 from typing import Protocol
 
 from edge.audio.samples import Frames
+from edge.system.clock import boot_s as boot_s
 
 CHUNK_S = 1.0
 """What a microphone delivers at a time. Each wake-up starts on cold caches, so they are few."""
-
-
-def boot_s() -> float:
-    """Seconds since boot. It never jumps, and it means the same in every process."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,7 @@ class Detection:
     """Hits so far that do not overlap: for a gunshot, roughly the shots."""
     hmm_score: float | None = None
     band_hz: tuple[float, float] | None = None
+    possible: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ class Rule:
     """This long with no hit ends it."""
     update_s: float = 900
     """The least time between two of its alerts."""
+    possible_threshold: float | None = None
 
 
 def default_rule(kind: Kind, threshold: float) -> Rule:

@@ -5,10 +5,13 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from edge.audio.source import boot_s
-
 _LIBC = ctypes.CDLL(None)
 _TIME_ERROR = 5
+
+
+def boot_s() -> float:
+    """Seconds since boot. It never jumps, and it means the same in every process."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 def kernel_is_synced() -> bool:

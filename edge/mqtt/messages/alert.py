@@ -1,12 +1,18 @@
 """The alert, as JSON."""
 
 import secrets
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from edge.detectors.kinds import Kind, Phase
 from edge.mqtt.messages.fields import Confidence, Count, Message, Name, Time
 
 ID_BYTES = 8
+MAX_ONSETS = 32
+_DAY_MS = 86_400_000
+
+_Offset = Annotated[float, Field(ge=-_DAY_MS, le=_DAY_MS)]
 
 
 def new_id() -> str:
@@ -38,3 +44,15 @@ class Alert(Message):
     clip: bool | None = None
     """The node kept audio under this alert's id, and will send it on request."""
     test: bool | None = None
+    possible: bool | None = None
+    """The threat has passed only the lower threshold so far."""
+    resumed: bool | None = None
+    """This update is of a saw that started again after a pause."""
+    peak: Confidence | None = None
+    """The incident's best confidence so far."""
+    rounds: Count | None = None
+    """The rounds that were timed in the incident so far."""
+    onsets_ms: Annotated[tuple[_Offset, ...], Field(max_length=MAX_ONSETS)] | None = None
+    """When each round that no earlier alert gave arrived, as an offset from `time`."""
+    clock_error_ms: Annotated[float, Field(ge=0, le=_DAY_MS)] | None = None
+    """One standard deviation of the onsets' common error."""
