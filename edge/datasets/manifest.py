@@ -30,16 +30,20 @@ SPLITS = {
 
 
 def read_manifest(manifest: Path) -> list[Clip]:
-    """The manifest's clips. Rows with no path, such as verdicts without a clip, are left out."""
+    """The manifest's clips. Rows with no path, such as verdicts without a clip, are left out.
+
+    Where labels are lists, with `;` between the names, an empty one marks a clip that nobody labelled.
+    """
     rows = read_table(manifest, ("path", "label"), ALIASES)
     listed = [row for row in rows if row.text("path")]
     if len(listed) < len(rows):
         log.warning("%s: %d rows name no file and are left out", manifest, len(rows) - len(listed))
     labels = _usual_spellings(row.text("label") for row in listed)
     groups = _usual_spellings(row.text("group") for row in listed)
+    has_lists = any(";" in label for label in labels)
     clips = []
     for row in listed:
-        if not row.text("label"):
+        if not row.text("label") and not has_lists:
             raise InputError(f"{row.where} has no label; fill it in or delete the row")
         path = locate(row, "path", manifest.parent)
         start_s, end_s = _span_s(row)

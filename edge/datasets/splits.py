@@ -3,27 +3,27 @@
 import logging
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from edge.datasets.clips import TEST, Clip
 
 log = logging.getLogger(__name__)
 
 
-def hold_out(clips: Sequence[Clip], share: float, seed: int = 0) -> tuple[list[Clip], list[Clip]]:
-    """Split into (fit, validation) by group, with about `share` of each label in validation.
+def folds(members: Iterable[tuple[str, str]], share: float, seed: int = 0) -> Iterator[set[str]]:
+    """From each clip's (group, label): set after set of groups to validate on, no group in two.
 
-    Every label keeps a group to fit on, and has one in validation if it can spare one. The result
-    depends on the seed, but not on the order of the clips.
+    A fold holds about `share` of each label while that has groups left. Every label keeps a group to fit
+    on. The result depends on the seed, but not on the order of the clips.
     """
     if not 0 <= share < 1:
         raise ValueError(f"share must be at least 0 and below 1, not {share}")
     contents: dict[str, Counter[str]] = defaultdict(Counter)
-    groups_of: dict[str, set[str]] = defaultdict(set)
-    for clip in clips:
-        contents[clip.group][clip.label] += 1
-        groups_of[clip.label].add(clip.group)
-    totals = Counter(clip.label for clip in clips)
+    unused: dict[str, set[str]] = defaultdict(set)
+    for group, label in members:
+        contents[group][label] += 1
+        unused[label].add(group)
+    totals = sum(contents.values(), Counter[str]())
     held: set[str] = set()
     taken: Counter[str] = Counter()
 
@@ -33,17 +33,28 @@ def hold_out(clips: Sequence[Clip], share: float, seed: int = 0) -> tuple[list[C
     def take(group: str) -> None:
         held.add(group)
         taken.update(contents[group])
+        for label in contents[group]:
+            unused[label].remove(group)
 
-    # Labels with few groups choose first, before shared groups have used up their choices.
-    for label in sorted(groups_of, key=lambda name: (len(groups_of[name]), name)):
-        candidates = sorted(groups_of[label] - held)
-        random.Random(f"{seed} {label}").shuffle(candidates)
-        for group in candidates:
-            comes_closer = taken[label] + contents[group][label] / 2 < share * totals[label]
-            if comes_closer and can_spare(group):
-                take(group)
-        if share and not taken[label] and (spare := list(filter(can_spare, candidates))):
-            take(min(spare, key=lambda group: contents[group].total()))
+    while True:
+        # Labels with few groups choose first, before shared groups have used up their choices.
+        for label in sorted(unused, key=lambda name: (len(unused[name]), name)):
+            candidates = sorted(unused[label])
+            random.Random(f"{seed} {label}").shuffle(candidates)
+            for group in candidates:
+                comes_closer = taken[label] + contents[group][label] / 2 < share * totals[label]
+                if comes_closer and can_spare(group):
+                    take(group)
+            if share and not taken[label] and (spare := list(filter(can_spare, candidates))):
+                take(min(spare, key=lambda group: contents[group].total()))
+        yield set(held)
+        held.clear()
+        taken.clear()
+
+
+def hold_out(clips: Sequence[Clip], share: float, seed: int = 0) -> tuple[list[Clip], list[Clip]]:
+    """(fit, validation), by the first fold."""
+    held = next(folds(((clip.group, clip.label) for clip in clips), share, seed))
     return [c for c in clips if c.group not in held], [c for c in clips if c.group in held]
 
 

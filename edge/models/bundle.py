@@ -27,7 +27,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Region(BaseModel):
-    """Where a bundle's species live, as a box in degrees. `west` > `east` crosses the date line."""
+    """Where a species lives, as a box in degrees. `west` > `east` crosses the date line."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -56,6 +56,8 @@ class Manifest(BaseModel):
     settings: dict[str, Any] = {}
     """Front end and calibration; the listener knows their shape."""
     region: Region | None = None
+    """Of every label that `regions` does not list. None is anywhere."""
+    regions: dict[str, Region | None] = {}
     common_names: dict[str, str] = {}
     credits: tuple[str, ...] = ()
     sha256: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], str] = {}
@@ -66,6 +68,14 @@ class Manifest(BaseModel):
         if missing := set(self.labels) - set(self.thresholds):
             raise ValueError(f"no threshold for {', '.join(sorted(missing))}")
         return self
+
+    def region_of(self, label: str) -> Region | None:
+        return self.regions.get(label, self.region)
+
+    def absent_at(self, latitude: float, longitude: float) -> dict[str, Region]:
+        """The labels that do not live at this place, each with the region where it does."""
+        regions = {label: self.region_of(label) for label in self.labels}
+        return {label: r for label, r in regions.items() if r and not r.contains(latitude, longitude)}
 
 
 @dataclass(frozen=True)
