@@ -1,24 +1,24 @@
 """The costly half of species work: tracks, HMM scores, and the CNN on the chosen windows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.history import History
+from edge.audio.samples import RATE_HZ, Samples
 from edge.detectors.species.cnn import Cnn
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.hmm.stage import TrackScorer
 from edge.detectors.species.hmm.utterances import Utterance
 from edge.detectors.species.salience import CELL
-from edge.detectors.species.tape import Tape
-from edge.detectors.species.windows import REACH, Window, WindowChooser
+from edge.detectors.species.windows import REACH, ChosenWindow, WindowChooser
+from edge.dsp.tracks.track import Track
 from edge.dsp.tracks.tracker import Tracker
 from edge.models.runner import Floats
 
 
 @dataclass(frozen=True, slots=True)
-class Opinion:
+class CnnOutput:
     """The CNN's view of one window."""
 
     probabilities: Floats
@@ -28,58 +28,66 @@ class Opinion:
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class SpeciesStep:
     """What became known by sample `now`."""
 
     now: int
     last: bool
-    windows: list[tuple[Window, Opinion | None]]
+    windows: list[tuple[ChosenWindow, CnnOutput | None]]
     utterances: list[Utterance]
+    samples: Samples
+    """The audio since the step before."""
+    tracks: list[Track]
 
 
-class Ear:
-    """Works a `CELL` at a time, counted from sample 0, so that chunking cannot change a result.
+class SpeciesFrontend:
+    """Works a `CELL` at a time, counted from sample 0, so that chunking cannot change a result."""
 
-    `push` and `flush` are generators: `tape` holds the audio up to the `Heard` just given.
-    """
-
-    def __init__(self, hmms: HmmSet, cnn: Cnn | None, more_tape: int = 0) -> None:
-        self.tape = Tape(REACH + more_tape)
+    def __init__(self, hmms: HmmSet, cnn: Cnn | None) -> None:
         self._species = len(hmms.labels)
         self._cnn = cnn
         if cnn:
             _ = cnn.embed  # A network that cannot be loaded fails now, and not at the first bird.
         self._tracker = Tracker()
         self._scorer = TrackScorer(hmms)
+        self._restart()
+
+    def _restart(self) -> None:
+        self._now = 0
+        self._rest: Samples = np.empty(0, np.float32)
+        self._history = History(REACH / RATE_HZ)
         self._chooser = WindowChooser()
 
-    def push(self, samples: Samples) -> Iterator[Heard]:
-        while len(samples):
-            samples = samples[self.tape.record(samples) :]
-            if self.tape.position % CELL == 0:
-                yield self._hear(CELL, last=False)
+    def push(self, samples: Samples) -> list[SpeciesStep]:
+        samples = np.concatenate((self._rest, samples), dtype=np.float32)
+        whole = len(samples) // CELL * CELL
+        self._rest = samples[whole:]
+        return [self._step(samples[at : at + CELL], last=False) for at in range(0, whole, CELL)]
 
-    def flush(self) -> Iterator[Heard]:
-        yield self._hear(self.tape.position % CELL, last=True)
-        self.tape.position = 0
-        self._chooser = WindowChooser()
+    def flush(self) -> list[SpeciesStep]:
+        step = self._step(self._rest, last=True)
+        self._restart()
+        return [step]
 
-    def _hear(self, length: int, last: bool) -> Heard:
-        now = self.tape.position
-        samples = self.tape.cut(now - length, now)
+    def _step(self, samples: Samples, last: bool) -> SpeciesStep:
+        self._now += len(samples)
+        self._history.push(samples, self._now)
         tracks = self._tracker.push(samples) + (self._tracker.flush() if last else [])
         utterances = self._scorer.push(tracks, self._tracker.reported)
         if last:
             utterances += self._scorer.flush()
         windows = [(window, self._name(window)) for window in self._chooser.push(samples, tracks, last)]
-        return Heard(now, last, windows, utterances)
+        return SpeciesStep(self._now, last, windows, utterances, samples, tracks)
 
-    def _name(self, window: Window) -> Opinion | None:
+    def _name(self, window: ChosenWindow) -> CnnOutput | None:
         if self._cnn is None:
             self._chooser.refund(1)
             return None
-        samples = self.tape.cut(window.start, window.end)
+        samples = self._history.between(window.start, window.end)
         probabilities = self._cnn.probabilities(samples)[: self._species]
         self._chooser.refund(float(probabilities.sum()))
         slope = samples[1:] - samples[:-1]
-        return Opinion(probabilities, float(np.linalg.norm(slope)) + 1e-20)
+        return CnnOutput(probabilities, float(np.linalg.norm(slope)) + 1e-20)
+
+
+Ear, Heard, Opinion = SpeciesFrontend, SpeciesStep, CnnOutput  # delete once unused

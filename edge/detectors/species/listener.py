@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from edge.audio.history import History
 from edge.audio.samples import RATE_HZ, Samples
 from edge.detectors.evidence import Evidence
-from edge.detectors.species.frontend import Ear, Heard
+from edge.detectors.species.frontend import SpeciesFrontend, SpeciesStep
 from edge.detectors.species.models import SpeciesModels
 from edge.detectors.species.predictors import LOOK_AHEAD_S, Context
 from edge.detectors.species.salience import CELL
@@ -36,7 +37,8 @@ class SpeciesListener:
             self.labels = self._guest.labels
             self.thresholds = dict.fromkeys(self.labels, second_opinion.threshold) | self.thresholds
             self.common_names = self._guest.common_names | self.common_names
-        self._ear = Ear(models.hmms, models.cnn, self._guest.reach if self._guest else 0)
+        self._frontend = SpeciesFrontend(models.hmms, models.cnn)
+        self._history = History(12)
 
     @property
     def longest_wait_s(self) -> float:
@@ -49,14 +51,16 @@ class SpeciesListener:
         return self._guest.windows if self._guest else 0
 
     def push(self, samples: Samples) -> list[Evidence]:
-        return self._judge(self._ear.push(samples))
+        return self._judge(self._frontend.push(samples))
 
     def flush(self) -> list[Evidence]:
-        return self._judge(self._ear.flush())
+        return self._judge(self._frontend.flush())
 
-    def _judge(self, steps: Iterable[Heard]) -> list[Evidence]:
+    def _judge(self, steps: Iterable[SpeciesStep]) -> list[Evidence]:
         evidence: list[Evidence] = []
         for heard in steps:
+            if self._guest:
+                self._history.push(heard.samples, heard.now)
             own = [Evidence(u.start, u.end, u.start, self._no_opinion, u.pooled) for u in heard.utterances]
             for moment in self._context.push(heard):
                 window, logits = moment.window, self._fusion.logits(moment)
@@ -66,8 +70,10 @@ class SpeciesListener:
                     )
                 )
                 if self._guest:
-                    self._guest.offer(own[-1], window.salience, self._ear.tape)
+                    self._guest.offer(own[-1], window.salience, self._history, heard.now)
             if self._guest:
                 own = [*map(self._guest.widen, own), *self._guest.turn(heard.now, heard.last)]
             evidence += own
+            if heard.last:
+                self._history = History(12)
         return evidence

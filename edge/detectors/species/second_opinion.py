@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge.audio.history import History
 from edge.audio.samples import RATE_HZ, Samples
 from edge.detectors.evidence import Evidence
 from edge.detectors.species.birdnet import BirdNet
 from edge.detectors.species.predictors import LOOK_AHEAD_S
 from edge.detectors.species.settings import SecondOpinion
-from edge.detectors.species.tape import Tape
 from edge.models.runner import Floats
 
 # For a species that both know: log-odds = guest × its logit + own × our best since its last turn + bias.
@@ -59,17 +59,17 @@ class Guest:
         logits = np.where(self._shared, -np.inf, evidence.logits)
         return replace(evidence, logits=self._padded(logits), hmm_scores=self._padded_scores(evidence))
 
-    def offer(self, evidence: Evidence, salience: float, tape: Tape) -> None:
+    def offer(self, evidence: Evidence, salience: float, history: History, now: int) -> None:
         """Clear windows come first, above all those of a suspected species not yet confirmed."""
         self._own = np.maximum(self._own, evidence.logits)
         suspected = 0.5 + 0.5 * np.tanh(evidence.logits / 2)
         worth = salience**0.5 * (0.3 + float(suspected @ self._novelty))
         if self._best is None or worth > self._best.worth:
             centred = (evidence.start + evidence.end - self._model.window) // 2
-            start = max(min(centred, tape.position - self._model.window), 0)
-            end = min(start + self._model.window, tape.position)
+            start = max(min(centred, now - self._model.window), 0)
+            end = min(start + self._model.window, now)
             self._best = _Candidate(
-                worth, replace(evidence, start=start, end=end), tape.cut(start, end).copy()
+                worth, replace(evidence, start=start, end=end), history.between(start, end)
             )
 
     def turn(self, now: int, last: bool) -> list[Evidence]:

@@ -24,7 +24,7 @@ _USUAL_CELLS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class ChosenWindow:
     """Times are sample indices. Only a stream shorter than `WINDOW` gives a shorter one."""
 
     start: int
@@ -44,7 +44,7 @@ class WindowChooser:
         self._tokens = _MOST_TOKENS
         self._usual = 0.0
 
-    def push(self, samples: Samples, tracks: Iterable[Track], last: bool) -> Iterator[Window]:
+    def push(self, samples: Samples, tracks: Iterable[Track], last: bool) -> Iterator[ChosenWindow]:
         """Take one `CELL` of samples, or fewer if they are the `last`, and the tracks reported in it."""
         cell = Cell()
         cell.add_bursts(samples, self._heard)
@@ -67,7 +67,7 @@ class WindowChooser:
         """`recognised`, from 0 to 1: how surely the last window held one of our species."""
         self._tokens += _REFUND * recognised
 
-    def _consider(self, first: Cell, second: Cell) -> Window | None:
+    def _consider(self, first: Cell, second: Cell) -> ChosenWindow | None:
         salience = first.salience + second.salience
         self._usual += (salience - self._usual) / _USUAL_CELLS
         needed = max(_LEAST_SALIENCE, self._usual * (_RESERVE - self._tokens))
@@ -81,4 +81,7 @@ class WindowChooser:
         louder, softer = (first, second) if first.salience > second.salience else (second, first)
         track = louder.best_track or softer.best_track
         onset = min(max(first.onset, start), end)
-        return Window(start, end, onset, salience, track.band_hz if track else None)
+        return ChosenWindow(start, end, onset, salience, track.band_hz if track else None)
+
+
+Window = ChosenWindow  # delete once unused
