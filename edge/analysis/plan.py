@@ -80,6 +80,9 @@ def entries_by_label(config: Config, models: Models) -> dict[str, Detect]:
             raise config.origin.error(place, f'"{name}" is a second entry for {label}; merge the two')
         if config.node.latitude is None and any(window.follows_sun for window in entry.windows):
             raise config.origin.error((*place, "listen"), "sun times need node.latitude and node.longitude")
+        if entry.possible_threshold is not None and label not in THREATS:
+            only = f"only {' and '.join(THREATS)} can be possible; use threshold"
+            raise config.origin.error((*place, "possible_threshold"), only)
         entries[label] = entry
     return entries
 
@@ -95,12 +98,16 @@ def make_plan(config: Config, models: Models) -> Plan:
     general = entries.get(ALL_SPECIES, Detect())
     species = {label: entries[label].over(general) if label in entries else general for label in watched}
     notes += [f"the sounds bundle has no {threat} class" for threat in THREATS if threat not in sounds]
-    sound_thresholds = models.sounds_bundle.manifest.thresholds
+    manifest = models.sounds_bundle.manifest
     return Plan(
         models,
         config.node.site,
         {
-            label: entry.applied_to(default_rule(kind_of_sound(label), sound_thresholds[label]))
+            label: entry.applied_to(
+                default_rule(
+                    kind_of_sound(label), manifest.thresholds[label], manifest.possible_thresholds.get(label)
+                )
+            )
             for label, entry in sounds.items()
             if entry.enabled is not False
         },

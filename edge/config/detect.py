@@ -26,17 +26,20 @@ def _a_confidence(threshold: float) -> float:
 
 
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
+_Threshold = Annotated[float, AfterValidator(_a_confidence)]
 
 
 class Detect(Section):
     """One label's entry. What it leaves out keeps its default."""
 
     enabled: bool | None = None
-    threshold: Annotated[float, AfterValidator(_a_confidence)] | None = None
+    threshold: _Threshold | None = None
+    possible_threshold: _Threshold | None = None
     hits: Annotated[int, Field(ge=1, le=100)] | None = None
     within_s: Annotated[float, Field(ge=1, le=86_400)] | None = None
     quiet_s: Annotated[float, Field(ge=1, le=86_400)] | None = None
     update_s: _Seconds | None = None
+    resume_s: Annotated[float, Field(ge=1, le=86_400)] | None = None
     listen: (
         Annotated[
             tuple[Annotated[str, AfterValidator(_checked_window)], ...], OneOrMany, Field(max_length=24)

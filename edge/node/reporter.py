@@ -41,7 +41,7 @@ class Reporter:
         self, node: str, clock: Clock, outbox: Outbox, clips: Clips, show: Callable[[Alert], None]
     ) -> None:
         self._node, self._clock, self._outbox, self._clips, self._show = node, clock, outbox, clips, show
-        self._incidents: dict[str, _Incident] = {}
+        self._incidents: dict[tuple[str, bool], _Incident] = {}
         self._wanted_clips: list[_WantedClip] = []
 
     def store(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> list[Alert]:
@@ -66,11 +66,13 @@ class Reporter:
 
     def _entry(self, detection: Detection, hearing: Hearing, delivery: Delivery) -> Entry:
         label, plan = detection.label, hearing.plan
+        key = label, detection.possible
         if detection.phase == "start":
-            self._incidents[label] = _Incident(
+            # A possible incident that turns sure keeps its id.
+            self._incidents[key] = self._incidents.pop((label, True), None) or _Incident(
                 new_id(), plan.kind_of(label), plan.models.species.common_names.get(label)
             )
-        incident = self._incidents.pop(label) if detection.phase == "end" else self._incidents[label]
+        incident = self._incidents.pop(key) if detection.phase == "end" else self._incidents[key]
         moment = hearing.moment_of(heard_at(detection))
         synced = moment.recorded or self._clock.synced
         alert = Alert(

@@ -14,6 +14,10 @@ def measured_fields(detection: Detection) -> dict[str, Any]:
         "count": detection.count,
         "duration_s": round((detection.end - detection.began) / RATE_HZ, 1),
         "hmm_score": None if detection.hmm_score is None else round(detection.hmm_score, 2),
+        "possible": detection.possible or None,
+        "resumed": detection.resumed or None,
+        "peak": round(detection.peak, 4) if detection.peak > detection.confidence else None,
+        "rounds": detection.rounds or None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Evidence in, incidents out: a start, some updates and an end for each event."""
+"""Evidence in, incidents out: a start, some updates and an end for each."""
 
 import math
 from collections import deque
@@ -10,11 +10,9 @@ import numpy as np
 from edge.audio.samples import RATE_HZ
 from edge.detectors.evidence import Evidence
 from edge.detectors.kinds import Phase
+from edge.pipeline.hits import Hit, HitRun
+from edge.pipeline.rounds import rounds_of
 from edge.pipeline.rules import Rule
-
-# However a rule is set, an incident's updates thin out: after this many, each waits twice as long.
-_PROMPT_UPDATES = 10
-_LONGEST_BACKOFF_S = 900
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,31 +29,16 @@ class Detection:
     confidence: float
     """Of the latest hit or, for an end, of the best."""
     count: int
-    """Hits so far that do not overlap: for a gunshot, roughly the shots."""
+    """Rounds so far, and hits that hold no timed round and do not overlap."""
     hmm_score: float | None = None
     band_hz: tuple[float, float] | None = None
     possible: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class _Hit:
-    start: int
-    end: int
-    onset: int
-    confidence: float
-    hmm_score: float | None
-    band_hz: tuple[float, float] | None
-
-
-@dataclass(slots=True)
-class _Open:
-    began: int
-    best: _Hit
-    heard_until: int
-    counted_until: int
-    told_at: int
-    count: int
-    updates: int = 0
+    """A possible incident has no end if it turns sure: a sure start of its label takes it over."""
+    peak: float = 0
+    resumed: bool = False
+    rounds: int = 0
+    onsets: tuple[int, ...] = ()
+    """Of the rounds that no earlier detection of the incident gave."""
 
 
 def confidence_of(logit: float) -> float:
@@ -67,55 +50,119 @@ def logit_of(confidence: float) -> float:
 
 
 class Incidents:
-    """Follows one listener. A label with no rule is ignored."""
+    """Follows one listener. A label with no rule is ignored.
+
+    The sure level never looks at the possible one. A fainter hit waits for one window's length, since it is
+    often just the edge of a sure sound, and is then dropped.
+    """
 
     def __init__(self, labels: Sequence[str], rules: Mapping[str, Rule]) -> None:
-        self._open: dict[str, _Open] = {}
-        self._waiting: dict[str, deque[_Hit]] = {}
-        self._rules: dict[str, Rule] = {}
+        self._sure, self._possible = _Level(possible=False), _Level(possible=True)
+        self._faint: list[tuple[str, Hit]] = []
         self.configure(labels, rules)
 
     def configure(self, labels: Sequence[str], rules: Mapping[str, Rule]) -> None:
         """Open incidents go on. One whose rule is gone ends as that rule said."""
-        self._labels = tuple(labels)
-        self._rules = {label: self._rules[label] for label in self._open} | dict(rules)
-        self._waiting.clear()
-        limits = [logit_of(rules[label].threshold) if label in rules else math.inf for label in labels]
-        self._limits = np.array(limits, np.float32)
+        self._labels, self._rules = tuple(labels), dict(rules)
+        self._sure.configure(rules)
+        self._possible.configure(rules)
+        self._faint = [(label, hit) for label, hit in self._faint if label in rules]
+        ruled = [rules.get(label, Rule(1)) for label in labels]
+        self._limits = np.array([logit_of(rule.threshold) for rule in ruled], np.float32)
+        self._lowest = np.array([logit_of(rule.lowest_threshold) for rule in ruled], np.float32)
 
     def push(self, evidence: Iterable[Evidence], now: int, offset: int = 0) -> list[Detection]:
         """`now` is the sample that the audio has reached; `offset` is the listener's sample 0."""
         detections = []
         for item in evidence:
-            for index in (item.logits >= self._limits).nonzero()[0].tolist():
-                hit = _hit(item, index, offset)
-                detections += self._end_quiet(hit.end)
-                detections += self._take(self._labels[index], hit)
-        return detections + self._end_quiet(now)
+            for index in (item.logits >= self._lowest).nonzero()[0].tolist():
+                label, hit = self._labels[index], self._hit(item, index, offset)
+                detections += self._release_faint(hit.end)
+                if item.logits[index] >= self._limits[index]:
+                    detections += self._take_sure(label, hit)
+                if self._lowest[index] < self._limits[index] and not self._is_covered(label, hit):
+                    self._faint.append((label, hit))
+        return detections + self._sure.reach(now) + self._release_faint(now)
+
+    def flush(self) -> list[Detection]:
+        return self._sure.flush() + self._release_faint(math.inf) + self._possible.flush()
+
+    def _take_sure(self, label: str, hit: Hit) -> list[Detection]:
+        detections = self._sure.take(label, hit)
+        if any(detection.phase == "start" for detection in detections):
+            self._possible.forget(label)
+        self._faint = [faint for faint in self._faint if not self._is_covered(*faint)]
+        return detections
+
+    def _is_covered(self, label: str, hit: Hit) -> bool:
+        """By a sure incident. A fainter shot is another shot, but a fainter saw is the same saw."""
+        run, rule = self._sure.open.get(label), self._rules[label]
+        pause = 0 if rule.times_rounds else rule.quiet_s * RATE_HZ
+        return run is not None and hit.start < run.heard_until + pause
+
+    def _release_faint(self, now: float) -> list[Detection]:
+        detections = []
+        while self._faint and now >= 2 * self._faint[0][1].end - self._faint[0][1].start:
+            detections += self._possible.take(*self._faint.pop(0))
+        return detections + self._possible.reach(self._faint[0][1].end if self._faint else now)
+
+    def _hit(self, item: Evidence, index: int, offset: int) -> Hit:
+        counts_rounds = self._rules[self._labels[index]].times_rounds
+        rounds = tuple(onset + offset for onset in rounds_of(item) if counts_rounds)
+        hmm_score = math.nan if item.hmm_scores is None else float(item.hmm_scores[index])
+        return Hit(
+            item.start + offset,
+            item.end + offset,
+            rounds[0] if rounds else item.onset + offset,
+            confidence_of(float(item.logits[index])),
+            hmm_score if math.isfinite(hmm_score) else None,
+            item.band_hz,
+            rounds,
+        )
+
+
+class _Level:
+    """The sure incidents, or the possible ones: at most one for each label."""
+
+    def __init__(self, possible: bool) -> None:
+        self.open: dict[str, HitRun] = {}
+        self._possible = possible
+        self._waiting: dict[str, deque[Hit]] = {}
+        self._rules: dict[str, Rule] = {}
+
+    def configure(self, rules: Mapping[str, Rule]) -> None:
+        self._rules = {label: self._rules[label] for label in self.open} | dict(rules)
+        self._waiting.clear()
+
+    def take(self, label: str, hit: Hit) -> list[Detection]:
+        detections = self.reach(hit.end)
+        if (run := self.open.get(label)) is None:
+            return detections + self._consider_starting(label, hit)
+        if run.add(hit, self._rules[label]):
+            detections.append(self._tell(label, "update", hit.end))
+        return detections
+
+    def reach(self, now: float) -> list[Detection]:
+        """What falls due with no further hit."""
+        detections = []
+        for label, run in list(self.open.items()):
+            rule = self._rules[label]
+            over = run.heard_until + rule.quiet_s * RATE_HZ
+            if (due := run.due(rule)) < now and (due <= over or run.resumed):
+                detections.append(self._tell(label, "update", due))
+            if over < now and not run.resumed:
+                detections.append(self._tell(label, "end", over))
+        return detections
+
+    def forget(self, label: str) -> None:
+        self.open.pop(label, None)
+        self._waiting.pop(label, None)
 
     def flush(self) -> list[Detection]:
         self._waiting.clear()
-        return [self._end(label) for label in list(self._open)]
+        return [self._tell(label, "end", math.inf) for label in list(self.open)]
 
-    def _take(self, label: str, hit: _Hit) -> list[Detection]:
-        incident = self._open.get(label)
-        if incident is None:
-            return self._consider_starting(label, hit)
-        incident.heard_until = max(incident.heard_until, hit.end)
-        if hit.confidence > incident.best.confidence:
-            incident.best = hit
-        if hit.start < incident.counted_until:
-            return []
-        incident.counted_until = hit.end
-        incident.count += 1
-        backoff_s = min(2 ** (incident.updates - _PROMPT_UPDATES), _LONGEST_BACKOFF_S)
-        if hit.end - incident.told_at < max(self._rules[label].update_s, backoff_s) * RATE_HZ:
-            return []
-        incident.told_at = hit.end
-        incident.updates += 1
-        return [_detection(label, "update", incident, hit, hit.onset, hit.end)]
-
-    def _consider_starting(self, label: str, hit: _Hit) -> list[Detection]:
+    def _consider_starting(self, label: str, hit: Hit) -> list[Detection]:
         rule = self._rules[label]
         hits = self._waiting.setdefault(label, deque())
         while hits and hit.end - hits[0].end > rule.within_s * RATE_HZ:
@@ -124,37 +171,28 @@ class Incidents:
             hits.append(hit)
         if len(hits) < rule.hits:
             return []
-        del self._waiting[label]
-        best = max(hits, key=lambda each: each.confidence)
-        incident = self._open[label] = _Open(hits[0].onset, best, hit.end, hit.end, hit.end, len(hits))
-        return [_detection(label, "start", incident, hit, incident.began, hit.end)]
+        self.open[label] = HitRun(self._waiting.pop(label))
+        return [self._tell(label, "start", hit.end)]
 
-    def _end_quiet(self, now: int) -> list[Detection]:
-        over = [
-            label
-            for label, incident in self._open.items()
-            if now - incident.heard_until > self._rules[label].quiet_s * RATE_HZ
-        ]
-        return [self._end(label) for label in over]
-
-    def _end(self, label: str) -> Detection:
-        incident = self._open.pop(label)
-        return _detection(label, "end", incident, incident.best, incident.began, incident.heard_until)
-
-
-def _hit(item: Evidence, index: int, offset: int) -> _Hit:
-    hmm_score = math.nan if item.hmm_scores is None else float(item.hmm_scores[index])
-    return _Hit(
-        item.start + offset,
-        item.end + offset,
-        item.onset + offset,
-        confidence_of(float(item.logits[index])),
-        hmm_score if math.isfinite(hmm_score) else None,
-        item.band_hz,
-    )
-
-
-def _detection(label: str, phase: Phase, incident: _Open, hit: _Hit, start: int, end: int) -> Detection:
-    return Detection(
-        label, phase, incident.began, start, end, hit.confidence, incident.count, hit.hmm_score, hit.band_hz
-    )
+    def _tell(self, label: str, phase: Phase, at: float) -> Detection:
+        run = self.open.pop(label) if phase == "end" else self.open[label]
+        hit = run.best if phase == "end" else run.latest
+        start = run.began if phase != "update" else run.untold[0] if run.untold else hit.onset
+        detection = Detection(
+            label,
+            phase,
+            run.began,
+            start,
+            run.heard_until if phase == "end" else hit.end,
+            hit.confidence,
+            run.count,
+            hit.hmm_score,
+            hit.band_hz,
+            self._possible,
+            run.best.confidence,
+            run.resumed and phase == "update",
+            run.rounds,
+            tuple(run.untold),
+        )
+        run.told(at, update=phase == "update")
+        return detection

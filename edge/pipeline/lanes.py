@@ -7,8 +7,12 @@ import numpy as np
 from edge.audio.conditioner import Conditioner
 from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.detectors.evidence import Evidence, Listener
-from edge.pipeline.incidents import Detection, Incidents
+from edge.pipeline.incidents import Detection, Incidents, logit_of
+from edge.pipeline.rounds import RoundTimer
 from edge.pipeline.rules import Rule
+
+LOWEST_REPLAYED = 0.02
+"""Evidence that is handed on may meet other rules later, so its rounds are timed from this confidence up."""
 
 
 class Lane:
@@ -24,28 +28,32 @@ class Lane:
         self.paused = False
         self.on_evidence: Callable[[list[Evidence]], None] | None = None
         self._listener = listener
-        self._wanted = bool(rules)
+        self._rules = rules
         self._incidents = Incidents(listener.labels, rules)
         self._offset: int | None = None
         self._batch = batch_s * RATE_HZ
         self._lead = np.zeros(round(lead_s * RATE_HZ), np.float32)
         self._gathered: list[Samples] = []
         self._reached = 0
+        self._timer = RoundTimer(0)
 
     def configure(self, listener: Listener, rules: Mapping[str, Rule], now: int) -> list[Detection]:
         detections = self.interrupt(now) if listener is not self._listener or not rules else self._work()
-        self._listener, self._wanted = listener, bool(rules)
+        self._listener, self._rules = listener, rules
         self._incidents.configure(listener.labels, rules)
         return detections
 
     def push(self, samples: Samples, now: int) -> list[Detection]:
         """`now` is the index just past `samples`."""
-        if self.paused or not (self._wanted or self.on_evidence):
+        if self.paused or not (self._rules or self.on_evidence):
             return self.interrupt(now)
         if self._offset is None:
             self._offset = self._reached = now - len(samples) - len(self._lead)
+            self._timer = RoundTimer(len(self._lead))
             if len(self._lead):
                 self._gathered.append(self._lead)
+        if not self._batch:
+            self._timer.push(samples)
         self._gathered.append(samples)
         return self._work() if now - self._reached >= self._batch else []
 
@@ -67,9 +75,17 @@ class Lane:
         return detections
 
     def _judge(self, evidence: list[Evidence], now: int, offset: int) -> list[Detection]:
+        if evidence and not self._batch and "gunshot" in self._listener.labels:
+            evidence = self._with_rounds(evidence)
         if evidence and self.on_evidence:
             self.on_evidence(evidence)
         return self._incidents.push(evidence, now, offset)
+
+    def _with_rounds(self, evidence: list[Evidence]) -> list[Evidence]:
+        lowest = self._rules.get("gunshot", Rule(1)).lowest_threshold
+        limit = np.float32(logit_of(min(lowest, LOWEST_REPLAYED) if self.on_evidence else lowest))
+        shot = self._listener.labels.index("gunshot")
+        return [self._timer.timed(item) if item.logits[shot] >= limit else item for item in evidence]
 
 
 class Pipeline:

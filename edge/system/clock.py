@@ -23,8 +23,9 @@ def kernel_is_synced() -> bool:
 class Clock:
     """The daemon counts in seconds since boot, so setting the clock disturbs no timer."""
 
-    def __init__(self, trusted: bool) -> None:
+    def __init__(self, trusted: bool, error_ms: float | None = None) -> None:
         self.trusted = trusted
+        self.stated_error_ms = self.error_ms = error_ms
         self.boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         self._was_synced = False
 

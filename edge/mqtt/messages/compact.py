@@ -18,6 +18,10 @@ _CONFIDENCE_STEPS = 10_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
+def is_compact(payload: bytes) -> bool:
+    return payload.startswith(MARK)
+
+
 def pack(alert: Alert) -> bytes:
     flags = (
         _PHASES.index(alert.phase)
