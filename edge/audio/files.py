@@ -1,131 +1,246 @@
 """Recordings, read block by block."""
 
-import mmap
+import contextlib
+import functools
 import os
 import re
+import stat
 import sys
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import soundfile
 
 from edge.audio.conditioner import BLOCK_S, Conditioner, block_frames
+from edge.audio.riff import wave_layout
 from edge.audio.samples import Frames, Samples
+from edge.audio.search import recordings_under as recordings_under
 from edge.audio.source import CHUNK_S
+from edge.audio.timestamps import start_stamp
+from edge.audio.triggered import MARKER_FRAMES, Marker, find_markers, is_triggered
 from edge.system.errors import InputError
+
+if TYPE_CHECKING:
+    from edge.audio.ffmpeg import FfmpegDecoder
 
 MIN_RATE_HZ = 4_000
 MAX_RATE_HZ = 768_000
-SUFFIXES = frozenset(
-    {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".rf64"}
-    | {".w64", ".wav", ".wave", ".wavex"}
-)
+MAX_SAMPLES_A_SECOND = 64 * 192_000
 
-_AUDIOMOTH_COMMENT = re.compile(
-    r"Recorded at (\d\d:\d\d:\d\d)(\.\d+)? (\d\d/\d\d/\d{4}) \(UTC(?:([+-])(\d+)(?::(\d+))?)?\)"
-)
+# What libsndfile reads exactly and fast. It guesses an MP3's length, and drops the rest.
+_PLAIN = re.compile(rb"RIF[FX]|RF64|riff|FORM|fLaC|OggS|caff|\.snd|NIST")
 # libsndfile reads a cut-off file without complaint, and only notes the shortfall in its log.
 _SHORTFALL = re.compile(
     r"(data|SSND) : \d+ \(should be|lacks an end-of-stream bit|frame count .* does not match"
 )
+_MOST_TRAILING_BYTES = 16_384
+_LEAST_LOSS_S = 0.1
 
 
 class _Forward(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """soundfile seeks after every read if it can, which puts a click in each block of an MP3."""
+        """soundfile seeks after every read if it can, which restarts a lossy decoder."""
         return False
 
 
-def _with_open_ended_data(path: Path) -> mmap.mmap:
-    """A recorder that loses power leaves a WAV header that claims no audio. The file is not changed."""
-    with path.open("rb") as file:
-        view = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    if (size_at := view.find(b"data\0\0\0\0", 0, 65_536) + 4) >= 4:
-        view[size_at : size_at + 4] = min(len(view) - size_at - 4, 2**32 - 2).to_bytes(4, "little")
-    return view
+def check_shape(rate_hz: int, channels: int) -> None:
+    """Raises ValueError for audio that the pipeline cannot take."""
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise ValueError(f"{rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
+    if not 0 < rate_hz * channels <= MAX_SAMPLES_A_SECOND:
+        most = MAX_SAMPLES_A_SECOND // rate_hz
+        raise ValueError(f"it claims {channels} channels, and at {rate_hz} Hz 1 to {most} can be read")
 
 
 class Recording:
-    """An open audio file. `damage` says what is wrong with it, once `blocks` has been read through."""
+    """An open audio file. Times count from its start, and include what a triggered recorder left out.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        try:
-            with path.open("rb") as file:
-                if not file.read(1):
-                    raise InputError(f"{path}: the file is empty")
-            self._file = _Forward(os.fsencode(path))
-            unfinished = self._file.format in ("WAV", "WAVEX") and not self._file.frames
-            if unfinished:
-                self._file.close()
-                self._file = _Forward(_with_open_ended_data(path))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except soundfile.LibsndfileError as error:
-            raise InputError(
-                f"{path}: {error.error_string} WAV, FLAC, Ogg, Opus, MP3 and AIFF can be read."
-            ) from error
-        self.rate_hz: int = self._file.samplerate
-        self.channels: int = self._file.channels
-        if not MIN_RATE_HZ <= self.rate_hz <= MAX_RATE_HZ:
-            self._file.close()
-            raise InputError(f"{path}: {self.rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
-        self.damage = "it is cut off" if unfinished or _SHORTFALL.search(self._file.extra_info) else None
+    Once its blocks have been read through, `damage` says what is wrong with it, and `partial` whether
+    some of the audio that it holds could not be read.
+    """
+
+    def __init__(self, path: Path, zone: tzinfo | None = None) -> None:
+        """`zone` is that of a start time which names none."""
+        self.path, self._zone = path, zone
+        self.damage: str | None = None
+        self.partial = False
+        with contextlib.ExitStack() as stack:
+            try:
+                self._open(stack)
+            except OSError as error:
+                raise InputError(f"{path}: {error.strerror}") from error
+            except ValueError as error:
+                raise InputError(f"{path}: {error}") from error
+            self._stack = stack.pop_all()
+
+    def _open(self, stack: contextlib.ExitStack) -> None:
+        status = self.path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ValueError("it is a pipe, a device or a folder, and not a file")
+        if not status.st_size:
+            raise ValueError("the file is empty")
+        self._bytes = status.st_size
+        self._file = stack.enter_context(self.path.open("rb"))
+        plain = _PLAIN.match(self._file.read(4))
+        if not plain and self.path.suffix.lower() in (".raw", ".pcm"):
+            raise ValueError("raw samples have no header to give their rate; convert them to WAV")
+        self._wave = wave_layout(self._file)
+        overruns = bool(self._wave and self._wave.overruns)
+        self._sndfile, self._comment = None, ""
+        if plain:
+            self._raw = stack.enter_context(self.path.open("rb", buffering=0))
+            with contextlib.suppress(soundfile.LibsndfileError):
+                # libsndfile closes the descriptor that it is given, even when it fails.
+                self._sndfile = stack.enter_context(_Forward(os.dup(self._raw.fileno())))
+        if self._sndfile is not None and not overruns and 0 < self._sndfile.frames < sys.maxsize:
+            self.rate_hz: int = self._sndfile.samplerate
+            self.channels: int = self._sndfile.channels
+            self._frames, self._comment = self._sndfile.frames, self._sndfile.comment
+            self.damage = "it is cut off" if _SHORTFALL.search(self._sndfile.extra_info) else None
+        else:
+            self._sndfile = None
+            self.rate_hz, self.channels = self._ffmpeg.rate_hz, self._ffmpeg.channels
+            self._frames, self._comment = self._ffmpeg.frames, self._ffmpeg.comment
+        check_shape(self.rate_hz, self.channels)
+        if self._wave and overruns:
+            self.damage = "its header stops short of its audio, so it was read to the end of the file"
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        self._stack.close()
+
+    @functools.cached_property
+    def stamp(self) -> datetime | None:
+        """The start by the recorder's own clock: naive if the file names no zone."""
+        return start_stamp(
+            self.path.stem, self._comment, self._wave.chunks if self._wave else {}, self.rate_hz
+        )
 
     @property
     def started(self) -> datetime | None:
-        """When an AudioMoth says that it began this recording."""
-        match = _AUDIOMOTH_COMMENT.search(self._file.comment)
-        if not match:
-            return None
-        clock, fraction, date, sign, hours, minutes = match.groups()
-        zone = timedelta(hours=int(hours or 0), minutes=int(minutes or 0)) * (-1 if sign == "-" else 1)
-        try:
-            local = datetime.strptime(f"{date} {clock}", "%d/%m/%Y %H:%M:%S").replace(tzinfo=UTC)
-        except ValueError:
-            return None
-        # One whose clock was never set counts from 1970, which dates nothing.
-        return local - zone + timedelta(seconds=float(fraction or 0)) if 2000 < local.year < 2100 else None
+        return in_utc(self.stamp, self._zone)
+
+    @functools.cached_property
+    def markers(self) -> list[Marker]:
+        if self._wave and self.channels == 1 and is_triggered(self.path.stem, self._comment):
+            with self.path.open("rb") as file:
+                return find_markers(file, self._wave.data_at)
+        return []
 
     @property
     def duration_s(self) -> float:
-        return float(self._file.frames / self.rate_hz)
+        """By the header, which for an MP3 may be a guess."""
+        return float(self._frames + sum(each.frames - MARKER_FRAMES for each in self.markers)) / self.rate_hz
 
     def blocks(
         self, start_s: float = 0, end_s: float | None = None, block_s: float = CHUNK_S
     ) -> Iterator[Frames]:
-        size, read = round(block_s / BLOCK_S) * block_frames(self.rate_hz), 0
-        wanted = sys.maxsize if end_s is None else max(0, round((end_s - start_s) * self.rate_hz))
-        try:
-            if start_s:
-                self._file.seek(min(round(start_s * self.rate_hz), self._file.frames))
-            while len(frames := self._read(min(size, wanted - read))):
-                read += len(frames)
-                yield frames
-        except soundfile.LibsndfileError as error:
-            self.damage = f"it is cut off or damaged ({error.error_string})"
-        if not read:
-            self.damage = "it holds no audio"
-        elif not start_s and end_s is None and read < 0.95 * self._file.frames:
-            self.damage = self.damage or "it is cut off"
+        """With any gaps closed up."""
+        return (frames for _, frames in self.blocks_after_gaps(start_s, end_s, block_s))
 
-    def _read(self, count: int) -> Frames:
+    def blocks_after_gaps(
+        self, start_s: float = 0, end_s: float | None = None, block_s: float = CHUNK_S
+    ) -> Iterator[tuple[float, Frames]]:
+        """Each block comes with the seconds that were left out just before it."""
+        size = round(block_s / BLOCK_S) * block_frames(self.rate_hz)
+        reached = first = round(start_s * self.rate_hz)
+        last = sys.maxsize if end_s is None else first + round((end_s - start_s) * self.rate_hz)
+        try:
+            for start, end, left_out in self._stretches():
+                start, end = max(start + left_out, first), min(end + left_out, last)
+                if start < end:
+                    for frames in _in_blocks(self._decode(start - left_out, size), size, end - start):
+                        yield (start - reached) / self.rate_hz, frames
+                        reached = start = start + len(frames)
+        except (OSError, ValueError) as error:
+            self.damage, self.partial = f"it is damaged ({getattr(error, 'strerror', error)})", True
+        if reached == first:
+            self.damage = self.damage if self.partial else "it holds no audio"
+        elif "_ffmpeg" in vars(self) and self._ffmpeg.lost_s > _LEAST_LOSS_S:
+            self.damage, self.partial = "parts of it are damaged, and could not be decoded", True
+
+    def _stretches(self) -> Iterator[tuple[int, int, int]]:
+        """The stored frames between markers, and how many were left out before them."""
+        start = left_out = 0
+        for marker in self.markers:
+            yield start, marker.at, left_out
+            start, left_out = marker.at + MARKER_FRAMES, left_out + marker.frames - MARKER_FRAMES
+        yield start, sys.maxsize, left_out
+
+    @functools.cached_property
+    def _ffmpeg(self) -> "FfmpegDecoder":
+        from edge.audio.ffmpeg import FfmpegDecoder
+
+        return FfmpegDecoder(self._file, bool(self._wave and self._wave.overruns))
+
+    def _decode(self, at: int, size: int) -> Iterator[Frames]:
+        if self._sndfile is None:
+            for frames in self._ffmpeg.decode(at):
+                at += len(frames)
+                yield frames
+            if self._ffmpeg.length_is_known and at < 0.95 * self._frames - self.rate_hz / 4:
+                self.damage = "it is cut off"
+            return
+        with contextlib.suppress(soundfile.LibsndfileError):
+            if at or self._sndfile.tell():
+                self._sndfile.seek(min(at, self._frames))
+            while len(frames := self._read_plain(size)):
+                at += len(frames)
+                yield frames
+        if not self._wave and self._bytes - self._raw.tell() > _MOST_TRAILING_BYTES:
+            yield from self._decode_rest(at)
+        elif at < self._frames:
+            self.damage = "it is cut off"
+
+    def _decode_rest(self, at: int) -> Iterator[Frames]:
+        """libsndfile stops at damage, and where a second file is joined on. FFmpeg reads past both."""
+        self._ffmpeg.rate_hz, self._ffmpeg.channels = self.rate_hz, self.channels
+        found = 0
+        for frames in self._ffmpeg.decode(at, seek=False):
+            found += len(frames)
+            yield frames
+        if found < _LEAST_LOSS_S * self.rate_hz and self._raw.tell() < 0.9 * self._bytes:
+            self.damage, self.partial = "its end could not be read", True
+
+    def _read_plain(self, count: int) -> Frames:
+        assert self._sndfile is not None
         # Recorders write 16 bits, which numpy converts several times faster than libsndfile does.
-        raw = self._file.subtype == "PCM_16"
-        frames: Frames = self._file.read(count, dtype="int16" if raw else "float32", always_2d=True)
+        raw = self._sndfile.subtype == "PCM_16"
+        frames: Frames = self._sndfile.read(count, dtype="int16" if raw else "float32", always_2d=True)
         if raw:
             frames = frames.astype(np.float32)
             frames *= 2**-15
         return frames
+
+
+def _in_blocks(pieces: Iterable[Frames], size: int, wanted: int) -> Iterator[Frames]:
+    """The first `wanted` frames, `size` at a time."""
+    held: list[Frames] = []
+    count = 0
+    for piece in pieces:
+        held.append(piece[:wanted])
+        count, wanted = count + len(held[-1]), wanted - len(held[-1])
+        while count >= size:
+            frames = held[0] if len(held) == 1 else np.concatenate(held)
+            yield frames[:size]
+            count -= size
+            held = [frames[size:]] if count else []
+        if not wanted:
+            break
+    if count:
+        yield np.concatenate(held)
+
+
+def in_utc(stamp: datetime | None, zone: tzinfo | None) -> datetime | None:
+    """`zone` is for a naive stamp, which without one is no moment at all."""
+    if stamp is None or not (stamp.tzinfo or zone):
+        return None
+    return stamp.replace(tzinfo=stamp.tzinfo or zone).astimezone(UTC)
 
 
 def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:
@@ -137,14 +252,3 @@ def load(path: Path, start_s: float = 0, end_s: float | None = None) -> Samples:
     if not blocks:
         raise InputError(f"{path}: {recording.damage}")
     return np.concatenate(blocks)
-
-
-def recordings_under(folder: Path) -> list[Path]:
-    """Audio files at any depth, in order. Hidden ones, such as macOS's `._` twins, are left out."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )

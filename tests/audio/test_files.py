@@ -14,7 +14,10 @@ def test_every_real_format_opens_and_audiomoth_times_are_read(shared_data):
     started = {}
     for path in recordings_under(shared_data / "formats"):
         with Recording(path) as recording:
-            assert len(load(path)) == pytest.approx(recording.duration_s * RATE_HZ, abs=2)
+            seconds = [
+                gap_s + len(frames) / recording.rate_hz for gap_s, frames in recording.blocks_after_gaps()
+            ]
+            assert sum(seconds) == pytest.approx(recording.duration_s)
             assert recording.damage is None
             started[path.name] = recording.started
     assert len(started) == 7
