@@ -82,6 +82,12 @@ class StationSettings(Section):
     """Where rangers open the page. Notices link to it, and the station answers to its name."""
     timezone: ZoneInfo | None = None
     """Of the times in notices. The page uses the browser's."""
+    map_file: SitePath | None = None
+    """PMTiles or MBTiles."""
+    boundary_file: SitePath | None = None
+    """GeoJSON."""
+    nodes_file: SitePath | None = None
+    """The table of planned nodes, as `provision` reads it."""
     neighbours_km: Annotated[float, Field(ge=0, le=20)] = 3
     forward: ForwardSettings = Field(default_factory=ForwardSettings)
     home_assistant: bool = False

@@ -11,7 +11,7 @@ from edge.station.intake import Intake
 
 
 @dataclass
-class Desk:
+class Station:
     settings: StationSettings
     database: Database
     prefix: str
@@ -28,3 +28,9 @@ class Desk:
         announcer = Announcer(settings, tuple(targets), database.created_ms)
         intake = Intake(database, settings, prefix, announcer)
         return cls(settings, database, prefix, targets, announcer, intake, simulated)
+
+    def faults(self) -> list[str]:
+        return [self.problem] if self.problem else []
+
+
+Desk = Station

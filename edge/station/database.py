@@ -1,38 +1,45 @@
 """The station's SQLite file. Readers have their own connections, and never wait for the writer."""
 
-import secrets
+import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
-from edge.station.clock import now_ms
+from edge.station.migration import VERSION, migrate
 from edge.system.errors import InputError
 
+log = logging.getLogger(__name__)
+
 FILE_NAME = "station.db"
-VERSION = 1
+
+Repair = Callable[[Path, str], None]
+"""Puts a sound file in the place of a damaged one. It is given the finding."""
+
+_CHECKED_BYTES = 100_000_000
+"""A larger file would keep the station from starting for seconds. Its damage is found when it is met."""
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
-        # Clips may hold voices.
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    """A full disk is an OperationalError, and so is damage once it has been repaired: try again."""
+
+    def __init__(self, folder: Path, repair: Repair | None = None) -> None:
         self.path = folder / FILE_NAME
-        self.path.touch(mode=0o600)
-        self._lock = threading.Lock()
+        self._repair = repair
+        self._lock = threading.RLock()
+        self._writer: Connection | None = None
         try:
-            self._writer = self._connect()
-            self._prepare()
-            row = self._writer.execute("SELECT * FROM station").fetchone()
-        except sqlite3.OperationalError as error:
+            # Clips may hold voices.
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            row = self._start()
+        except (OSError, sqlite3.OperationalError) as error:
             raise InputError(f"{self.path}: {error}; check the folder's owner and free space") from error
         except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{self.path} is damaged ({error}); restore a backup, or move the folder aside:"
-                " a new station asks the nodes for the alerts that they still hold"
-            ) from error
+            raise InputError(f"{self.path} is damaged ({error}); start the station, which repairs it") from error
         self.id: str = row["id"]
         self.secret: str = row["secret"]
         self.created_ms: int = row["created_ms"]
@@ -40,50 +47,133 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, which is on the disk when the block ends."""
-        with self._lock, self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
+        with self._lock, self._repairing(), self._opened() as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            yield writer
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view."""
-        with closing(self._connect()) as reader:
-            reader.execute("BEGIN")
+        with self._repairing(), closing(self._reader()) as reader:
             yield reader
 
     def close(self) -> None:
         with self._lock:
-            self._writer.close()
+            if self._writer:
+                self._writer.close()
 
-    def _connect(self) -> Connection:
-        connection = sqlite3.connect(self.path, timeout=10, isolation_level=None, check_same_thread=False)
-        connection.row_factory = sqlite3.Row
-        return connection
+    def _start(self) -> sqlite3.Row:
+        # With a full disk the station starts all the same, to forward threats.
+        with suppress(sqlite3.OperationalError), self._repairing():
+            writer = self._opened()
+            if self._repair and self.path.stat().st_size < _CHECKED_BYTES:
+                _check(writer)
+        with self.reading() as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+                db = self._opened()
+            row: sqlite3.Row = db.execute("SELECT * FROM station").fetchone()
+            return row
 
-    def _prepare(self) -> None:
-        (version,) = self._writer.execute("PRAGMA user_version").fetchone()
-        if version > VERSION:
-            raise InputError(f"{self.path} was written by a newer forest-edge; upgrade this one")
-        self._writer.executescript(
-            # The broker forgets a message once it is acknowledged, so a commit must survive a power cut.
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000;"
-            "PRAGMA journal_size_limit = 64000000;"
-        )
-        if version == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            self._writer.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {VERSION};")
-            identity = secrets.token_hex(4), secrets.token_hex(32), now_ms()
-            self._writer.execute("INSERT INTO station VALUES (?, ?, ?)", identity)
-            self._writer.commit()
+    def _opened(self) -> Connection:
+        if self._writer is None:
+            writer = connect(self.path)
+            try:
+                _prepare(writer, self.path)
+            except BaseException:
+                writer.close()
+                raise
+            self._writer = writer
+        return self._writer
+
+    def _reader(self) -> Connection:
+        reader = connect(self.path)
+        try:
+            reader.execute("BEGIN").execute("PRAGMA user_version")
+        except sqlite3.OperationalError:
+            reader.close()
+            if self._writer:
+                raise
+            # There is no room even for the readers' index. Nothing can change the file meanwhile.
+            return connect(f"{self.path.absolute().as_uri()}?immutable=1")
+        return reader
+
+    @contextmanager
+    def _repairing(self) -> Iterator[None]:
+        writer = self._writer
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if not (self._repair and is_damage(error)):
+                raise
+            with self._lock:
+                # Unless another thread has met the same damage first.
+                if writer in (None, self._writer):
+                    self.close()
+                    self._writer = None
+                    try:
+                        self._repair(self.path, str(error))
+                    except OSError as failure:
+                        raise sqlite3.OperationalError(f"it is damaged, and {failure}") from failure
+                    self._opened()
+            raise sqlite3.OperationalError("it was damaged, and has been repaired") from error
+
+
+class MemoryDatabase(Database):
+    """Stands in for a file that cannot be written."""
+
+    def __init__(self) -> None:
+        self._repair = None
+        self._lock = threading.RLock()
+        self._writer = connect(":memory:")
+        migrate(self._writer, 0)
+
+    reading = Database.writing
+
+
+def connect(file: Path | str) -> Connection:
+    connection = sqlite3.connect(
+        file, timeout=10, isolation_level=None, check_same_thread=False, uri=isinstance(file, str)
+    )
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def is_damage(error: Exception) -> bool:
+    """SQLite has a subclass for every other fault."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def _prepare(writer: Connection, path: Path) -> None:
+    (version,) = writer.execute("PRAGMA user_version").fetchone()
+    if version > VERSION:
+        raise InputError(f"{path} was written by a newer forest-edge; upgrade this one")
+    writer.executescript(
+        # The broker forgets a message once it is acknowledged, so a commit must survive a power cut.
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 8000;"
+        "PRAGMA journal_size_limit = 64000000;"
+    )
+    if version < VERSION:
+        migrate(writer, version)
+
+
+def _check(db: Connection) -> None:
+    (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise sqlite3.DatabaseError(finding.splitlines()[-1])
 
 
 @contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
     """Two stations on one folder would evict each other from the broker, and forward everything twice."""
-    with closing(sqlite3.connect(folder / "lock", timeout=0)) as lock:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = sqlite3.connect(folder / "lock", timeout=0)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise InputError(f"{folder}: {error}; station.state_dir must be a folder that can be written") from None
+    with closing(lock):
         try:
-            lock.execute("BEGIN EXCLUSIVE")
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
             raise InputError(f"another station is using {folder}; stop it first") from None
         yield

@@ -25,9 +25,9 @@ VERDICT_COLUMNS = ("path", "label", "group", "verdict", "alert_label", "confiden
 
 # The events table leads, by the index that orders it, so the first rows are ready at once.
 _INCIDENTS = """
-SELECT incidents.*, verdict, common_name, latitude, longitude
+SELECT incidents.*, verdict, common_name
 FROM events CROSS JOIN incidents ON incidents.event = events.id
-LEFT JOIN nodes ON nodes.id = incidents.node LEFT JOIN common_names ON common_names.label = events.label
+LEFT JOIN common_names ON common_names.label = events.label
 WHERE {} ORDER BY events.id
 """
 
@@ -35,7 +35,7 @@ WHERE {} ORDER BY events.id
 def incidents_csv(db: Connection, since_ms: int | None, threats_only: bool, zone: tzinfo) -> Iterator[bytes]:
     """A row for each incident, in order of arrival. The byte-order mark tells Excel that it is UTF-8."""
     yield "\ufeff".encode() + _csv([INCIDENT_COLUMNS])
-    where = "(?1 IS NULL OR events.last_ms >= ?1) AND (NOT ?2 OR +shelf IN ('unchecked', 'checked'))"
+    where = "(?1 IS NULL OR events.last_ms >= ?1) AND (NOT ?2 OR +category IN ('unchecked', 'checked'))"
     cursor = db.execute(_INCIDENTS.format(where), (since_ms, threats_only))
     while rows := cursor.fetchmany(1000):
         yield _csv(

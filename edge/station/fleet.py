@@ -1,11 +1,16 @@
-"""The nodes: where each is, and whether it can hear."""
+"""The nodes: where each is, and whether it can hear.
 
+Silence is measured in the station's listening time, which runs only while it is connected and has caught up.
+So neither its outages nor its clock can make a node silent, or hide one that is.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
 
 from edge.mqtt.messages.status import Status
-from edge.station.clock import DAY_MS, MINUTE_MS, believable_ms
+from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS, believable_ms, to_ms
 
 Condition = Literal[
     "listening",
@@ -18,90 +23,134 @@ Condition = Literal[
     "offline",
     "overdue",
     "unknown",
+    "planned",
 ]
-"""`offline`: the link dropped, but the node is not yet overdue. `unknown`: it has sent no status."""
+"""`offline`: its link dropped, but it is not yet overdue. `unknown`: no status yet. `planned`: never heard."""
 
-WELL: tuple[Condition, ...] = ("listening", "low_battery", "resting")
+Freshness = Literal["live", "queued", "retained"]
+"""A `queued` message may have waited at the broker. A `retained` one is the broker's copy of an old one."""
+
+WELL: tuple[Condition, ...] = ("listening", "low_battery", "resting", "unknown")
 
 _USUAL_INTERVAL_S = 900
 _UNWELL_GRACE_MS = 5 * MINUTE_MS
+_HEARING_MICROPHONES = ("ok", "starting", "off", "files")
 
+_LISTENED = "(SELECT listened_ms FROM station)"
+_SILENT = f"{_LISTENED} - quiet_since_ms > coalesce(allowance_ms, :allowance)"
 # A node that has said goodbye keeps its reason.
-_CONDITION = """
-iif(reported NOT IN ('asleep', 'stopped') AND :now - heard_ms > allowance_ms, 'overdue', reported)
+_CONDITION = f"""
+iif(
+    reported NOT IN ('asleep', 'stopped', 'planned')
+        AND (:now - heard_ms > coalesce(allowance_ms, :allowance) OR {_SILENT}),
+    'overdue',
+    reported
+)
 """
-_NODES = f"SELECT id, {_CONDITION} AS condition, heard_ms, latitude, longitude, problems FROM nodes"
+_NODES = f"""
+SELECT id, {_CONDITION} AS condition, heard_ms, latitude, longitude, problems, clock_offset_ms FROM nodes
+"""
 
 
 @dataclass(frozen=True)
 class Node:
     id: str
     condition: Condition
-    heard_ms: int
+    heard_ms: int | None
     latitude: float | None
     longitude: float | None
     problems: int
+    clock_offset_ms: int | None
+    """How far its clock is ahead of the station's."""
 
 
-def note_alert(db: Connection, node: str, heard_ms: int) -> None:
+def note_heard(db: Connection, node: str, now_ms: int) -> None:
     db.execute(
-        """
-        INSERT INTO nodes (id, heard_ms) VALUES (?1, ?2)
-        ON CONFLICT DO UPDATE SET heard_ms = ?2, retired = 0 WHERE heard_ms < ?2
+        f"""
+        INSERT INTO nodes (id, heard_ms, quiet_since_ms) VALUES (?1, ?2, {_LISTENED})
+        ON CONFLICT DO UPDATE SET heard_ms = ?2, quiet_since_ms = {_LISTENED}, retired = 0,
+            reported = iif(reported = 'planned', 'unknown', reported)
         """,
-        (node, heard_ms),
+        (node, now_ms),
     )
 
 
-def note_status(db: Connection, status: Status, arrival_ms: int) -> bool:
-    """Returns whether this status gives the node a place for the first time."""
-    db.execute(
-        "INSERT OR IGNORE INTO nodes (id, heard_ms, allowance_ms) VALUES (?, ?, ?)",
-        (status.node, believable_ms(status.time, status.clock, arrival_ms), _allowance_ms(None)),
-    )
+def note_status(db: Connection, status: Status, now_ms: int, freshness: Freshness) -> list[int]:
+    """Returns the incidents that it gives a place to."""
+    node, last = status.node, last_status(db, status.node)
+    known = db.execute("SELECT heard_ms FROM nodes WHERE id = ? AND heard_ms IS NOT NULL", (node,)).fetchone()
     if status.state == "lost":
         # The broker sends the will, so it is no sign of life, and the last real status stands.
+        if not known:
+            note_heard(db, node, now_ms)
         db.execute(
-            """
-            UPDATE nodes SET reported = 'offline', allowance_ms = coalesce(allowance_ms, ?)
-            WHERE id = ? AND reported NOT IN ('asleep', 'stopped')
-            """,
-            (_allowance_ms(None), status.node),
+            "UPDATE nodes SET reported = 'offline' WHERE id = ? AND reported NOT IN ('asleep', 'stopped')",
+            (node,),
         )
-        return False
-    unplaced = db.execute("SELECT latitude IS NULL FROM nodes WHERE id = ?", (status.node,)).fetchone()[0]
+        return []
+    heard_ms = now_ms
+    if freshness == "retained":
+        if last and (not (status.time and last.time) or status.time <= last.time):
+            return []
+        heard_ms = believable_ms(status.time, status.clock, now_ms)
+        if known:
+            heard_ms = max(known[0], heard_ms if status.clock == "synced" else 0)
+    elif status.time and status == last:
+        return []
+    if not known or heard_ms != known[0] or freshness != "retained":
+        note_heard(db, node, heard_ms)
     placed = status.latitude is not None and status.longitude is not None
     condition = _reported(status)
     db.execute(
-        """
+        f"""
         UPDATE nodes SET
             status = :status, reported = :condition, allowance_ms = :allowance, problems = :problems,
-            heard_ms = max(heard_ms, :heard), retired = 0,
             latitude = coalesce(:latitude, latitude), longitude = coalesce(:longitude, longitude),
-            unwell_ms = iif(:well, NULL, coalesce(unwell_ms, :heard))
+            unwell_since_ms = iif(:well, NULL, coalesce(unwell_since_ms, {_LISTENED})),
+            clock_offset_ms = coalesce(:offset, clock_offset_ms)
         WHERE id = :node
         """,
         {
-            "node": status.node,
-            "status": status.model_dump_json(exclude={"time"}, exclude_none=True),
+            "node": node,
+            "status": status.model_dump_json(exclude_none=True),
             "condition": condition,
             "allowance": _allowance_ms(status.interval_s),
             "problems": len(status.problems),
-            "heard": believable_ms(status.time, status.clock, arrival_ms),
             "latitude": status.latitude if placed else None,
             "longitude": status.longitude if placed else None,
             "well": condition in WELL,
+            "offset": to_ms(status.time) - now_ms if status.time and freshness == "live" else None,
         },
     )
-    return bool(unplaced and placed)
+    _note_history(db, status, heard_ms)
+    if not placed or (last and last.latitude is not None and last.longitude is not None):
+        return []
+    unplaced = db.execute(
+        "UPDATE incidents SET latitude = ?, longitude = ? WHERE node = ? AND latitude IS NULL RETURNING id",
+        (status.latitude, status.longitude, node),
+    )
+    return [incident for (incident,) in unplaced.fetchall()]
+
+
+def plan(db: Connection, places: Iterable[tuple[str, float | None, float | None]]) -> None:
+    """These nodes, by id, latitude and longitude, are expected. One that has been heard keeps its own place."""
+    hidden = {node for (node,) in db.execute("SELECT id FROM nodes WHERE heard_ms IS NULL AND retired")}
+    db.execute("DELETE FROM nodes WHERE heard_ms IS NULL")
+    db.executemany(
+        """
+        INSERT INTO nodes (id, latitude, longitude, retired, reported) VALUES (?1, ?2, ?3, ?4, 'planned')
+        ON CONFLICT DO UPDATE SET latitude = ?2, longitude = ?3 WHERE latitude IS NULL
+        """,
+        [(*place, place[0] in hidden) for place in places],
+    )
 
 
 def nodes(db: Connection, now_ms: int) -> list[Node]:
-    return [Node(*row) for row in db.execute(f"{_NODES} WHERE NOT retired ORDER BY id", {"now": now_ms})]
+    return [Node(*row) for row in db.execute(f"{_NODES} WHERE NOT retired ORDER BY id", _at(now_ms))]
 
 
 def node(db: Connection, node_id: str, now_ms: int) -> Node | None:
-    row = db.execute(f"{_NODES} WHERE id = :id", {"now": now_ms, "id": node_id}).fetchone()
+    row = db.execute(f"{_NODES} WHERE id = :id", _at(now_ms) | {"id": node_id}).fetchone()
     return Node(*row) if row else None
 
 
@@ -125,20 +174,16 @@ def retire(db: Connection, node_id: str) -> None:
     db.execute("UPDATE nodes SET retired = 1, silence_announced = 0 WHERE id = ?", (node_id,))
 
 
-def take_changes(db: Connection, now_ms: int, connected_ms: int) -> list[Node]:
-    """The nodes that have fallen silent, or recovered, since the last call.
-
-    Silence counts only from `connected_ms`: while the station could not hear, no node could be heard.
-    """
+def take_changes(db: Connection, now_ms: int, listened_ms: int) -> list[Node]:
+    """The nodes that have fallen silent, or recovered, in `listened_ms` more of listening."""
+    db.execute("UPDATE station SET listened_ms = listened_ms + ?", (listened_ms,))
     rows = db.execute(
         f"""
-        {_NODES} WHERE NOT retired AND iif(
-            silence_announced,
-            condition IN {WELL},
-            :now - max(heard_ms, :connected) > allowance_ms OR :now - max(unwell_ms, :connected) > :grace
+        {_NODES} WHERE NOT retired AND heard_ms IS NOT NULL AND iif(
+            silence_announced, condition IN {WELL}, {_SILENT} OR {_LISTENED} - unwell_since_ms > :grace
         )
         """,
-        {"now": now_ms, "connected": connected_ms, "grace": _UNWELL_GRACE_MS},
+        _at(now_ms) | {"grace": _UNWELL_GRACE_MS},
     )
     changed = [Node(*row) for row in rows]
     db.executemany(
@@ -148,12 +193,27 @@ def take_changes(db: Connection, now_ms: int, connected_ms: int) -> list[Node]:
     return changed
 
 
+def _note_history(db: Connection, status: Status, time_ms: int) -> None:
+    battery, floor_db = status.battery, status.microphone and status.microphone.noise_floor_db
+    values = battery and battery.percent, battery and battery.volts, floor_db
+    if values != (None, None, None):
+        db.execute(
+            "REPLACE INTO node_history VALUES (?, ?, ?, ?, ?)", (status.node, time_ms - time_ms % HOUR_MS, *values)
+        )
+
+
+def _at(now_ms: int) -> dict[str, object]:
+    return {"now": now_ms, "allowance": _allowance_ms(None)}
+
+
 def _allowance_ms(interval_s: float | None) -> int:
     """One missed status is ordinary on a thin link; two are not."""
     return round(2 * min(max(1000 * (interval_s or _USUAL_INTERVAL_S), 0), 7 * DAY_MS)) + MINUTE_MS
 
 
 def _reported(status: Status) -> Condition:
+    if status.state == "resting" and status.microphone and status.microphone.state not in _HEARING_MICROPHONES:
+        return "deaf"
     if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
         return "low_battery"
     return "offline" if status.state == "lost" else status.state

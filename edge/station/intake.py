@@ -10,7 +10,6 @@ from edge.mqtt.messages.requests import Reply
 from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import ClipAudio, OversizedError, WrongNodeError, decode
 from edge.station import clips, events, fleet, gaps, incidents, requests, shots
-from edge.station.clock import believable_ms
 from edge.station.database import Database, count
 from edge.station.events import Event
 from edge.station.forwarding.notices import Announcer
@@ -64,15 +63,15 @@ class Intake:
 
     def _alert(self, db: Connection, alert: Alert, now_ms: int) -> None:
         if incidents.record(db, alert, now_ms, self._neighbours_km):
-            fleet.note_alert(db, alert.node, believable_ms(alert.time, alert.clock, now_ms))
+            fleet.note_heard(db, alert.node, now_ms)
         else:
             count(db, "repeat")
         if alert.stream and alert.seq and self._gets_everything:
             gaps.note_alert(db, alert.node, alert.stream, alert.seq)
 
     def _status(self, db: Connection, status: Status, now_ms: int) -> None:
-        if fleet.note_status(db, status, now_ms):
-            shots.regroup(db, status.node, self._neighbours_km)
+        for incident in fleet.note_status(db, status, now_ms, "live"):
+            shots.regroup(db, incident, self._neighbours_km)
         if status.state != "lost":
             requests.note_status(db, status, now_ms)
         if self._gets_everything:

@@ -1,11 +1,22 @@
 """Recognising one shot in the incidents of neighbouring nodes."""
 
 import math
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 
 _SLOWEST_SOUND_KM_S = 0.32  # at −20 °C
 _ONSET_ERROR_S = 2.0  # of two clocks, and of where two detectors put the onset
 _EARTH_RADIUS_KM = 6371
+
+_COLUMNS = "incidents.*, verdict, events.possible OR promoted IS NOT NULL AND incidents.possible AS unconfirmed"
+_INCIDENT = f"SELECT {_COLUMNS} FROM incidents JOIN events ON events.id = event WHERE incidents.id = ?"
+_CANDIDATES = f"""
+SELECT {_COLUMNS}, time_ms
+FROM ({{}}) CROSS JOIN incidents ON incidents.id = incident CROSS JOIN events ON events.id = event
+WHERE time_ms BETWEEN :time - :delay AND :time + :delay AND node != :node AND verdict IS NULL
+    AND latitude BETWEEN :latitude - :degrees AND :latitude + :degrees
+"""
+_SHOTS = "SELECT incident, time_ms FROM shots"
+_SAWS = "SELECT id AS incident, began_ms AS time_ms FROM incidents WHERE kind = 'chainsaw' AND synced AND NOT test"
 
 Position = tuple[float, float]
 
@@ -19,63 +30,86 @@ def distance_km(here: Position, there: Position) -> float:
     return 2 * _EARTH_RADIUS_KM * math.asin(min(1, math.sqrt(haversine)))
 
 
-def record(db: Connection, incident: int, node: str, time_ms: int, neighbours_km: float) -> None:
-    db.execute("INSERT OR IGNORE INTO shots VALUES (?, ?, ?)", (time_ms, incident, node))
-    _join_neighbours(db, incident, node, time_ms, neighbours_km)
-
-
-def regroup(db: Connection, node: str, neighbours_km: float) -> None:
-    """For a node whose place has just become known: its threats overtake its first status."""
-    for incident, time_ms in db.execute("SELECT incident, time_ms FROM shots WHERE node = ?", (node,)):
-        _join_neighbours(db, incident, node, time_ms, neighbours_km)
-
-
-def _longest_delay_ms(apart_km: float) -> float:
-    """Wherever a shot is fired, it reaches two nodes within the time that sound takes between them."""
+def longest_delay_ms(apart_km: float) -> float:
+    """Wherever a sound is made, it reaches two nodes within the time that it takes between them."""
     return 1000 * (apart_km / _SLOWEST_SOUND_KM_S + _ONSET_ERROR_S)
 
 
-def _join_neighbours(db: Connection, incident: int, node: str, time_ms: int, neighbours_km: float) -> None:
-    here = db.execute(
-        "SELECT latitude, longitude FROM nodes WHERE id = ? AND latitude IS NOT NULL", (node,)
-    ).fetchone()
-    if here is None or not neighbours_km:
-        return
+def record(db: Connection, incident: int, node: str, time_ms: int, neighbours_km: float) -> None:
+    db.execute("INSERT OR IGNORE INTO shots VALUES (?, ?, ?)", (time_ms, incident, node))
+    _join_neighbours(db, incident, time_ms, neighbours_km)
+
+
+def regroup(db: Connection, incident: int, neighbours_km: float) -> None:
+    """For an incident whose place has just become known: threats overtake a node's first status."""
+    for (time_ms,) in db.execute("SELECT time_ms FROM shots WHERE incident = ?", (incident,)).fetchall():
+        _join_neighbours(db, incident, time_ms, neighbours_km)
+
+
+def hearers(db: Connection, incident: Row, time_ms: int, neighbours_km: float) -> list[Row]:
+    """The unjudged incidents of neighbours that may be of the sound which `incident` heard at `time_ms`."""
+    if incident["latitude"] is None or not neighbours_km:
+        return []
     candidates = db.execute(
-        """
-        SELECT incident, time_ms, latitude, longitude FROM shots JOIN nodes ON nodes.id = shots.node
-        WHERE time_ms BETWEEN :time - :delay AND :time + :delay AND node != :node
-            AND latitude BETWEEN :latitude - :degrees AND :latitude + :degrees
-        """,
+        _CANDIDATES.format(_SHOTS if incident["kind"] == "gunshot" else _SAWS),
         {
             "time": time_ms,
-            "delay": _longest_delay_ms(neighbours_km),
-            "node": node,
-            "latitude": here["latitude"],
+            "delay": longest_delay_ms(neighbours_km),
+            "node": incident["node"],
+            "latitude": incident["latitude"],
             "degrees": math.degrees(neighbours_km / _EARTH_RADIUS_KM),
         },
-    ).fetchall()
-    for other, other_ms, latitude, longitude in candidates:
-        apart_km = distance_km(tuple(here), (latitude, longitude))
-        if apart_km <= neighbours_km and abs(other_ms - time_ms) <= _longest_delay_ms(apart_km):
-            _merge(db, incident, other)
+    )
+    return [
+        other
+        for other in candidates
+        if (apart_km := distance_km(place_of(incident), place_of(other))) <= neighbours_km
+        and abs(other["time_ms"] - time_ms) <= longest_delay_ms(apart_km)
+    ]
 
 
-def _merge(db: Connection, incident: int, other: int) -> None:
+def place_of(row: Row) -> Position:
+    return row["latitude"], row["longitude"]
+
+
+def merge(db: Connection, incident: int, other: int) -> None:
+    """Make one event of these incidents' events, which have no verdict."""
     events = db.execute(
         "SELECT * FROM events WHERE id IN (SELECT event FROM incidents WHERE id IN (?, ?)) ORDER BY id",
         (incident, other),
     ).fetchall()
-    if len(events) == 1 or {event["verdict"] for event in events} == {"real", "false"}:
+    if len(events) < 2:
         return
-    kept, joining = events
-    db.execute("UPDATE incidents SET event = ? WHERE event = ?", (kept["id"], joining["id"]))
-    db.execute("DELETE FROM events WHERE id = ?", (joining["id"],))
+    kept, joining = (event["id"] for event in events)
+    notices = max(event["notices"] for event in events)
+    told = max(events, key=lambda event: event["notices"])
+    db.execute("UPDATE incidents SET event = ? WHERE event = ?", (kept, joining))
+    db.execute("DELETE FROM events WHERE id = ?", (joining,))
+    db.execute("UPDATE OR IGNORE follow_ups SET event = ? WHERE event = ?", (kept, joining))
+    db.execute("DELETE FROM follow_ups WHERE event = ?", (joining,))
     db.execute(
         """
-        UPDATE events
-        SET last_ms = max(last_ms, ?), announced = announced OR ?, verdict = coalesce(verdict, ?)
+        UPDATE events SET (last_ms, arrival, arrived_ms, possible, announced, notices, withheld)
+            = (?, ?, ?, ?, ?, ?, ?)
         WHERE id = ?
         """,
-        (joining["last_ms"], joining["announced"], joining["verdict"], kept["id"]),
+        (
+            *(max(event[name] for event in events) for name in ("last_ms", "arrival", "arrived_ms")),
+            min(event["possible"] for event in events),
+            *(notices > 0, notices, told["withheld"], kept),
+        ),
     )
+
+
+def _join_neighbours(db: Connection, incident_id: int, time_ms: int, neighbours_km: float) -> None:
+    """Sure hearers share an event, and take in possible ones. Those join no two events, as rain would."""
+    incident = db.execute(_INCIDENT, (incident_id,)).fetchone()
+    if incident is None or incident["verdict"]:
+        return
+    free = incident["unconfirmed"]
+    for other in hearers(db, incident, time_ms, neighbours_km):
+        if not incident["possible"] and (not other["possible"] or other["unconfirmed"]):
+            merge(db, incident_id, other["id"])
+        elif free and not other["possible"]:
+            merge(db, incident_id, other["id"])
+            free = False
