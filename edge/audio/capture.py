@@ -75,8 +75,11 @@ def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float
     index = 0
     while True:
         block, overflowed = stream.read(frames)
+        # The block ended before the audio that is already waiting behind it began.
+        waiting_s = stream.read_available / rate_hz
+        ended_s = time.clock_gettime(time.CLOCK_BOOTTIME) - waiting_s
         ring.write(index, block)
-        say([index, overflowed, time.clock_gettime(time.CLOCK_BOOTTIME)])
+        say([index, overflowed, ended_s])
         index += 1
 
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from datetime import tzinfo
 from pathlib import Path
 
 from edge.audio.conditioner import BLOCK_S
@@ -15,7 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class Player:
-    """It waits for its reader, so nothing is ever shed. A bad file is named, and the rest go on."""
+    """It waits for its reader, so nothing is ever shed. A bad file is named, and the rest go on.
+
+    A dated file's audio has its recorder's time, and a gap before it passes at once.
+    """
 
     live = False
 
@@ -23,6 +27,8 @@ class Player:
         self.state = SourceState("files")
         self.finished = False
         self.unreadable = 0
+        self.zone: tzinfo | None = None
+        """Of the start times that name none."""
         self._paced = paced
         self._played_to = 0.0
         self._chunks = self._play(paths)
@@ -41,7 +47,7 @@ class Player:
         self._played_to = boot_s()
         for path in paths:
             try:
-                with Recording(path) as recording:
+                with Recording(path, self.zone) as recording:
                     yield from self._play_one(recording)
             except InputError as error:
                 self.unreadable += 1
@@ -54,8 +60,9 @@ class Player:
         self.state.rate_hz, self.state.channels = recording.rate_hz, recording.channels
         started, played_s = recording.started, 0.0
         # A file's audio has no lead (see `Lane`), so in real time its alerts would wait for a second chunk.
-        for index, frames in enumerate(recording.blocks(block_s=BLOCK_S if self._paced else CHUNK_S)):
-            played_s += len(frames) / recording.rate_hz
+        blocks = recording.blocks_after_gaps(block_s=BLOCK_S if self._paced else CHUNK_S)
+        for index, (gap_s, frames) in enumerate(blocks):
+            played_s += gap_s + len(frames) / recording.rate_hz
             self._played_to += len(frames) / recording.rate_hz
             ended = Moment(started.timestamp() + played_s, True) if started else Moment(self._played_to)
-            yield Chunk(frames, recording.rate_hz, ended, spliced=index == 0)
+            yield Chunk(frames, recording.rate_hz, ended, spliced=index == 0 or gap_s > 0)

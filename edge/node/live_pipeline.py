@@ -10,6 +10,7 @@ from edge.audio.health import INSPECT_S, Health
 from edge.audio.history import History
 from edge.audio.samples import RATE_HZ, Samples
 from edge.audio.source import CHUNK_S, Chunk, Moment
+from edge.audio.timeline import Timeline
 from edge.node.clips import CLIP_S
 from edge.pipeline.incidents import Detection
 from edge.pipeline.lanes import Pipeline
@@ -47,6 +48,7 @@ class Hearing:
         self._sounds, self._species = plan.lanes(live)
         self._pipeline = Pipeline([self._sounds, self._species])
         self._pipeline.on_samples = self._on_samples
+        self._timeline = Timeline()
         self._reached: Moment | None = None
         self._closed: frozenset[str] = frozenset()
         self._windows_checked = -math.inf
@@ -68,9 +70,7 @@ class Hearing:
         return self.position < self._shed_until
 
     def moment_of(self, sample: int) -> Moment:
-        assert self._reached
-        seconds = self._reached.seconds - (self.position - sample) / RATE_HZ
-        return Moment(max(0, seconds), self._reached.recorded)
+        return self._timeline.moment_of(sample)
 
     def take(self, chunk: Chunk) -> None:
         duration_s = len(chunk.frames) / chunk.rate_hz
@@ -81,6 +81,7 @@ class Hearing:
             self._shed_until = self.position + _RESUME_AFTER_S * RATE_HZ
         self._species.paused = self.saving_power or self.shedding
         self.health.push_frames(chunk.frames)
+        self._timeline.push(duration_s, chunk.ended)
         detections = self._pipeline.push(chunk.frames, chunk.rate_hz)
         self._reached = chunk.ended
         self.seconds.lag = chunk.lag_s
@@ -121,6 +122,7 @@ class Hearing:
     def _skip(self, gap_s: float, to: Moment) -> None:
         detections = self._pipeline.skip(gap_s)
         self._reached = to
+        self._timeline.skip_to(self.position)
         self._report(detections)
 
     def _follow_windows(self, now: Moment) -> None:

@@ -1,13 +1,15 @@
 """Detections become alerts: dated, stored, printed, and given a clip."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from edge.analysis.plan import Plan
 from edge.audio.samples import RATE_HZ
-from edge.detectors.kinds import THREATS, Kind
-from edge.mqtt.messages.alert import Alert, new_id
+from edge.audio.source import Moment
+from edge.detectors.kinds import THREATS, Kind, Phase
+from edge.mqtt.messages.alert import LONGEST_OFFSET_MS, Alert, new_id
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.store import Delivery, Entry
 from edge.node.clips import CLIP_S, Clips
@@ -22,11 +24,13 @@ _CLIP_LEAD = 2 * RATE_HZ
 _CLIP_LENGTH = CLIP_S * RATE_HZ
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Incident:
     id: str
     kind: Kind
     common_name: str | None
+    lanes: int = 0
+    """In how many it is open."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Reporter:
         self._wanted_clips: list[_WantedClip] = []
 
     def store(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> list[Alert]:
-        alerts = self._outbox.add([self._entry(detection, hearing, delivery) for detection in detections])
+        alerts = self._outbox.add(list(self._entries(detections, hearing, delivery)))
         for alert in alerts:
             try:
                 self._show(alert)
@@ -64,31 +68,67 @@ class Reporter:
                 samples = hearing.history.between(clip.start, clip.start + _CLIP_LENGTH)
                 self._clips.keep(clip.alert, clip.threat, samples)
 
-    def _entry(self, detection: Detection, hearing: Hearing, delivery: Delivery) -> Entry:
-        label, plan = detection.label, hearing.plan
-        key = label, detection.possible
-        if detection.phase == "start":
+    def _follow(self, detection: Detection, plan: Plan) -> tuple[_Incident, Phase | None]:
+        """The detection's incident, and its phase there. Both lanes may hear a threat: it is one incident."""
+        label, key = detection.label, (detection.label, detection.possible)
+        if key not in self._incidents:
             # A possible incident that turns sure keeps its id.
-            self._incidents[key] = self._incidents.pop((label, True), None) or _Incident(
-                new_id(), plan.kind_of(label), plan.models.species.common_names.get(label)
+            possible = self._incidents.pop((label, True), None)
+            common_name = plan.models.species.common_names.get(label)
+            self._incidents[key] = _Incident(
+                possible.id if possible else new_id(), plan.kind_of(label), common_name
             )
-        incident = self._incidents.pop(key) if detection.phase == "end" else self._incidents[key]
+        incident = self._incidents[key]
+        if detection.phase == "start":
+            incident.lanes += 1
+            return incident, "start" if incident.lanes == 1 else "update"
+        if detection.phase == "end":
+            incident.lanes -= 1
+            if incident.lanes > 0:
+                return incident, None
+            del self._incidents[key]
+        return incident, detection.phase
+
+    def _entries(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> Iterator[Entry]:
+        for detection in detections:
+            incident, phase = self._follow(detection, hearing.plan)
+            if phase:
+                yield self._entry(replace(detection, phase=phase), incident, hearing, delivery)
+
+    def _entry(
+        self, detection: Detection, incident: _Incident, hearing: Hearing, delivery: Delivery
+    ) -> Entry:
         moment = hearing.moment_of(heard_at(detection))
         synced = moment.recorded or self._clock.synced
+        time = (
+            datetime.fromtimestamp(moment.seconds, UTC)
+            if moment.recorded
+            else self._clock.time_of(moment.seconds)
+        )
+        # An alert's time is cut to the millisecond, and the offsets make up for that.
+        origin_s = moment.seconds - time.microsecond % 1000 / 1e6
+        onsets_ms = tuple(
+            round(1000 * (hearing.moment_of(at).seconds - origin_s), 1) for at in detection.onsets
+        )
         alert = Alert(
             id=new_id(),
             node=self._node,
             kind=incident.kind,
             incident=incident.id,
-            time=datetime.fromtimestamp(moment.seconds, UTC)
-            if moment.recorded
-            else self._clock.time_of(moment.seconds),
+            time=time,
             clock="synced" if synced else "unsynced",
             common_name=incident.common_name,
             clip=(detection.phase != "end" and self._clips.quota_mb > 0) or None,
+            onsets_ms=tuple(offset for offset in onsets_ms if abs(offset) <= LONGEST_OFFSET_MS) or None,
+            clock_error_ms=self._error_ms(moment) if onsets_ms else None,
             **measured_fields(detection),
         )
         if alert.clip:
             start = max(detection.start - _CLIP_LEAD, detection.end - _CLIP_LENGTH)
             self._wanted_clips.append(_WantedClip(alert.id, alert.kind in THREATS, start))
         return Entry(alert, delivery) if synced else Entry(alert, delivery, self._clock.boot, moment.seconds)
+
+    def _error_ms(self, moment: Moment) -> float | None:
+        """Of a recorder's clock, only the user can know."""
+        error_ms = self._clock.stated_error_ms if moment.recorded else self._clock.error_ms
+        return None if error_ms is None else round(min(error_ms, LONGEST_OFFSET_MS), 2)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from edge.audio.samples import RATE_HZ
 from edge.pipeline.rules import Rule
 
-MOST_ROUNDS_TOLD = 32
-"""In one detection. Of more, the latest are told."""
-
+# As many as an alert holds. Of more, the latest are told.
+_MOST_ROUNDS_TOLD = 32
 # However a rule is set, an incident's updates thin out: after this many, each waits twice as long.
 _PROMPT_UPDATES = 10
 _LONGEST_BACKOFF_S = 900
@@ -75,7 +74,7 @@ class HitRun:
         separate = not hit.rounds and hit.start >= self._counted_until
         if new:
             self._last_round = new[-1]
-            self.untold = [*self.untold, *new][-MOST_ROUNDS_TOLD:]
+            self.untold = [*self.untold, *new][-_MOST_ROUNDS_TOLD:]
             self.rounds += len(new)
         if new or separate:
             self.count += len(new) + separate

@@ -10,9 +10,9 @@ from edge.mqtt.messages.fields import Confidence, Count, Message, Name, Time
 
 ID_BYTES = 8
 MAX_ONSETS = 32
-_DAY_MS = 86_400_000
+LONGEST_OFFSET_MS = 86_400_000
 
-_Offset = Annotated[float, Field(ge=-_DAY_MS, le=_DAY_MS)]
+_Offset = Annotated[float, Field(ge=-LONGEST_OFFSET_MS, le=LONGEST_OFFSET_MS)]
 
 
 def new_id() -> str:
@@ -54,5 +54,5 @@ class Alert(Message):
     """The rounds that were timed in the incident so far."""
     onsets_ms: Annotated[tuple[_Offset, ...], Field(max_length=MAX_ONSETS)] | None = None
     """When each round that no earlier alert gave arrived, as an offset from `time`."""
-    clock_error_ms: Annotated[float, Field(ge=0, le=_DAY_MS)] | None = None
-    """One standard deviation of the onsets' common error."""
+    clock_error_ms: Annotated[float, Field(ge=0, le=LONGEST_OFFSET_MS)] | None = None
+    """One standard deviation of the onsets' common error. Absent, it is unknown."""

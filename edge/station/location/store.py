@@ -6,8 +6,8 @@ from sqlite3 import Connection
 from edge.mqtt.messages.alert import Alert
 from edge.station.location.plane import apart_m
 from edge.station.location.shapes import Location
+from edge.system.clock import UNKNOWN_ERROR_MS
 
-_UNSTATED_ERROR_MS = 100.0
 _MOST_PLACES = 8
 _SHAPES_IN_ORDER = ("point", "ambiguous", "area")
 
@@ -15,7 +15,7 @@ _SHAPES_IN_ORDER = ("point", "ambiguous", "area")
 def note_onsets(db: Connection, incident: int, alert: Alert) -> None:
     if alert.kind != "gunshot" or alert.clock != "synced" or alert.test or not alert.onsets_ms:
         return
-    error_ms = _UNSTATED_ERROR_MS if alert.clock_error_ms is None else alert.clock_error_ms
+    error_ms = UNKNOWN_ERROR_MS if alert.clock_error_ms is None else alert.clock_error_ms
     time_us = round(alert.time.timestamp() * 1e6)
     db.executemany(
         "INSERT OR IGNORE INTO onsets (time_us, incident, error_ms) VALUES (?, ?, ?)",
