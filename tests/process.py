@@ -44,7 +44,8 @@ class NodeProcess:
                 [*command, "run", "-c", config, "--format", "jsonl", *arguments],
                 stdout=out,
                 stderr=err,
-                env=os.environ | (env or {}),
+                stdin=subprocess.DEVNULL,
+                env=os.environ | {"XDG_STATE_HOME": str(config.parent / "xdg")} | (env or {}),
             )
 
     @property

@@ -83,10 +83,13 @@ def _mix_down(interleaved: Samples, out: Samples) -> None:
     elif channels == 2:
         sign = np.float32(-1 if _opposed(interleaved) else 1)
         for i in range(len(out)):
-            out[i] = _sane(np.float32(0.5) * (interleaved[2 * i] + sign * interleaved[2 * i + 1]))
+            out[i] = np.float32(0.5) * (_sane(interleaved[2 * i]) + sign * _sane(interleaved[2 * i + 1]))
     else:
         for i in range(len(out)):
-            out[i] = _sane(interleaved[channels * i : channels * (i + 1)].sum() / np.float32(channels))
+            total = np.float32(0)
+            for channel in range(channels):
+                total += _sane(interleaved[channels * i + channel])
+            out[i] = total / np.float32(channels)
 
 
 @numba.njit(cache=True)
@@ -94,7 +97,7 @@ def _opposed(stereo: Samples) -> bool:
     """Whether the channels are wired in opposite polarity, so that adding them would cancel."""
     added = subtracted = 0.0
     for i in range(0, len(stereo) - 1, 62):
-        left, right = stereo[i] - stereo[0], stereo[i + 1] - stereo[1]
+        left, right = _sane(stereo[i]) - _sane(stereo[0]), _sane(stereo[i + 1]) - _sane(stereo[1])
         added += (left + right) ** 2
         subtracted += (left - right) ** 2
     return subtracted > _OPPOSED_POWER_RATIO * added

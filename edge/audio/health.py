@@ -10,7 +10,13 @@ from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.audio.source import CHUNK_S
 
 INSPECT_S = 5
-_FLAT_S = 4
+DEAFNESS = {
+    "flat": "only zeros, a constant or its last bit",
+    "hum": "only full-scale hum",
+}
+
+_DEAF_AFTER_S = 4
+_LOUD_POWER = 10 ** (-15 / 10)
 _CLIP_LEVEL = 0.99
 _CLIPPING_SHARE = 0.1
 _DEAD_RATIO = 1e-3
@@ -20,7 +26,9 @@ class Health:
     """`push` is cheap enough for every block. `inspect` is for once a minute."""
 
     def __init__(self) -> None:
-        self.flat_s = 0.0
+        self.deaf_s = 0.0
+        self._cause: str | None = None
+        self._stuck = False
         self._clipped: deque[bool] = deque(maxlen=round(60 / CHUNK_S))
         self._powers: deque[float] = deque(maxlen=round(60 / BLOCK_S))
         self._latest: Frames | None = None
@@ -29,13 +37,18 @@ class Health:
     def push_frames(self, frames: Frames) -> None:
         self._latest = frames
         self._clipped.append(bool(frames.max() >= _CLIP_LEVEL or frames.min() <= -_CLIP_LEVEL))
+        self._stuck = _has_few_levels(frames)
 
     def push_samples(self, samples: Samples) -> None:
         if len(samples):
             power = float(samples @ samples) / len(samples)
             self._powers.append(power)
-            # Far under the last bit of a 24-bit converter.
-            self.flat_s = self.flat_s + len(samples) / RATE_HZ if power < 1e-16 else 0
+            if power > _LOUD_POWER and is_only_hum(samples):
+                self._cause = "hum"
+            else:
+                # Far under the last bit of a 24-bit converter.
+                self._cause = "flat" if self._stuck or power < 1e-16 else None
+            self.deaf_s = self.deaf_s + len(samples) / RATE_HZ if self._cause else 0
 
     def inspect(self, recent: Samples) -> None:
         """Look through the last `INSPECT_S` seconds for faults that take more work to see."""
@@ -47,8 +60,9 @@ class Health:
         self._found = tuple(name for name, present in found.items() if present)
 
     @property
-    def flat(self) -> bool:
-        return self.flat_s >= _FLAT_S
+    def deafness(self) -> str | None:
+        """A key of `DEAFNESS`."""
+        return self._cause if self.deaf_s >= _DEAF_AFTER_S else None
 
     @property
     def clipping(self) -> float:
@@ -81,6 +95,19 @@ def has_hum(samples: Samples) -> bool:
     return False
 
 
+def is_only_hum(samples: Samples) -> bool:
+    """Whether the sound is low, and repeats itself to 3% with a period of the mains, however distorted."""
+    lags = [round(RATE_HZ / mains_hz) + off for mains_hz in (50, 60) for off in range(-5, 6)]
+    if len(samples) < 4 * max(lags):
+        return False
+    total = float(samples @ samples)
+    slow = samples[: len(samples) // 20 * 20].reshape(-1, 20).mean(axis=1)
+    if 20 * float(slow @ slow) < 0.7 * total:
+        return False
+    changes = (samples[lag:] - samples[:-lag] for lag in lags)
+    return any(change @ change < 2 * 0.03 * total for change in changes)
+
+
 def has_clicks(samples: Samples) -> bool:
     """Whether spikes of a few milliseconds come like clockwork. Raindrops are not so regular."""
     step = RATE_HZ // 200
@@ -94,6 +121,13 @@ def has_clicks(samples: Samples) -> bool:
         & (inner >= energy[3:-1])
     ).nonzero()[0]
     return len(spikes) >= 4 and bool(np.ptp(np.diff(spikes)) <= 2)
+
+
+def _has_few_levels(frames: Frames) -> bool:
+    """Whether no channel leaves one value by more than a step, whatever the converter's depth."""
+    if any(len(set(channel)) > 3 for channel in frames[:32].T.tolist()):
+        return False
+    return all(len(np.unique(channel)) <= 3 for channel in frames.T)
 
 
 def _has_dead_channel(frames: Frames) -> bool:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from edge.audio.samples import Frames
-from edge.system.clock import boot_s as boot_s
 
 CHUNK_S = 1.0
 """What a microphone delivers at a time. Each wake-up starts on cold caches, so they are few."""

@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from edge.cli.options import alert_style_option, config_option
+from edge.cli.options import alert_style_option, config_option, possible_option
 from edge.detectors.kinds import Kind
 from edge.system.errors import InputError
 
@@ -14,8 +14,9 @@ from edge.system.errors import InputError
 @config_option
 @click.option("-n", "--limit", type=click.IntRange(1, 10_000_000), default=100, show_default=True)
 @click.option("--kind", "kinds", type=click.Choice(get_args(Kind)), multiple=True, help="Only these kinds.")
+@possible_option
 @alert_style_option
-def command(config_path: Path | None, limit: int, kinds: tuple[str, ...], style: str) -> None:
+def command(config_path: Path | None, limit: int, kinds: tuple[str, ...], possible: bool, style: str) -> None:
     """Show the newest alerts in this node's log."""
     import contextlib
     import sqlite3
@@ -30,8 +31,8 @@ def command(config_path: Path | None, limit: int, kinds: tuple[str, ...], style:
         return
     try:
         with contextlib.closing(Store(path, read_only=True)) as store:
-            for entry in store.newest(kinds or get_args(Kind), limit):
-                waiting = "  not sent yet" * (entry.delivery == Delivery.WAITING)
+            for entry in store.newest(kinds or get_args(Kind), limit, possible):
+                waiting = "  not sent yet" * (entry.delivery in (Delivery.WAITING, Delivery.POSSIBLE))
                 print(entry.alert.encode().decode() if style == "jsonl" else as_text(entry.alert) + waiting)
     except sqlite3.Error as error:
         raise InputError(f"{path}: {error}") from error

@@ -29,7 +29,8 @@ def command(file: Path | None, style: str) -> None:
     alerts = []
 
     def keep_and_show(alert: Alert) -> None:
-        alerts.append(alert)
+        if not alert.possible:
+            alerts.append(alert)
         show(alert, style)
 
     with tempfile.TemporaryDirectory(prefix="forest-edge-") as folder:

@@ -26,6 +26,10 @@ alert_style_option = click.option(
     help="How alerts are printed.",
 )
 
+possible_option = click.option(
+    "--possible", is_flag=True, help="Print possible threats as well as sure ones."
+)
+
 
 def log_to_stderr() -> None:
     import logging

@@ -1,8 +1,6 @@
 """What must be settled before numpy and numba load, in the commands that listen."""
 
 import os
-import tempfile
-from pathlib import Path
 
 import click
 
@@ -13,10 +11,7 @@ def keep_blas_to_one_thread() -> None:
 
 
 def prepare_to_listen(ctx: click.Context) -> None:
+    from edge.system import kernel_cache
+
     keep_blas_to_one_thread()
-    # numba raises if it can cache nowhere, as on a card that has turned read-only.
-    places = [Path(__file__).parent, Path(os.environ.get("HOME", "/"))]
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        places += [Path(chosen), Path(chosen).parent]
-    if not any(os.access(place, os.W_OK) for place in places):
-        os.environ["NUMBA_CACHE_DIR"] = ctx.with_resource(tempfile.TemporaryDirectory(dir="/dev/shm"))
+    ctx.with_resource(kernel_cache.made_safe())

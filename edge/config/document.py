@@ -27,6 +27,7 @@ class Origin:
 
     name: str = "settings"
     lines: dict[Place, int] = field(default_factory=dict)
+    text: bytes = field(default=b"", repr=False)
 
     def error(self, place: Place, message: str) -> InputError:
         while place and place not in self.lines:
@@ -54,7 +55,7 @@ def read_document(text: bytes, name: str) -> tuple[Any, Origin]:
         raise InputError(f"{name} is not plain text; save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"{name} is nested too deeply") from None
-    origin = Origin(name)
+    origin = Origin(name, text=text)
     values = _plain(root, (), origin) if root else None
     return {} if values is None else values, origin
 
@@ -95,7 +96,12 @@ def _plain(node: yaml.Node, place: Place, origin: Origin) -> Any:
 def _mapping(node: yaml.MappingNode, place: Place, origin: Origin) -> dict[str, Any]:
     own: dict[str, Any] = {}
     for key_node, value in node.value:
-        key, first = str(key_node.value), origin.lines.get((*place, str(key_node.value)))
+        if not isinstance(key_node, yaml.ScalarNode):
+            line = key_node.start_mark.line + 1
+            raise InputError(
+                f"{origin.name} line {line}: a key should be plain text, not a list or a section"
+            )
+        key, first = key_node.value, origin.lines.get((*place, key_node.value))
         origin.lines[*place, key] = key_node.start_mark.line + 1
         if key[:1].isspace():
             raise origin.error((*place, key), "this line is indented with no-break spaces; retype them")

@@ -9,7 +9,7 @@ from edge.config.detect import Detect, SoundsSettings, SpeciesSettings
 from edge.config.document import MAX_BYTES, Origin, read_document
 from edge.config.node import AllowSettings, AudioSettings, BatterySettings, NodeSettings, StorageSettings
 from edge.config.station import StationSettings
-from edge.config.validation import complaint
+from edge.config.validation import explain_errors
 from edge.mqtt.broker import MqttSettings
 from edge.mqtt.budget import LinkSettings
 from edge.system.errors import InputError
@@ -48,6 +48,14 @@ def load_config(path: Path | None) -> Config:
         raise InputError(f"{path}: {error.strerror}{advice}") from error
 
 
+def load_node_config(path: Path | None) -> Config:
+    """A node that took an empty file for the defaults would listen with no broker, and tell nobody."""
+    config = load_config(path)
+    if path and not config.origin.text.strip():
+        raise InputError(f"{path} is empty, as after a failed save; `forest-edge init` writes a new one")
+    return config
+
+
 def parse_config(text: bytes, path: Path) -> Config:
     values, origin = read_document(text, str(path))
     return validated(values, origin, path.parent)
@@ -57,6 +65,6 @@ def validated(values: Any, origin: Origin, folder: Path = Path()) -> Config:
     try:
         config = Config.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        raise complaint(error, Config, origin) from None
+        raise explain_errors(error, Config, origin) from None
     config._origin = origin
     return config

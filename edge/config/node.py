@@ -15,9 +15,12 @@ from edge.system.settings import Section, SitePath, matching
 NodeId = Annotated[
     str, matching(r"\w[\w.-]{0,63}", "use up to 64 letters, digits, dots and dashes, such as ridge-07")
 ]
+_PublicKey = Annotated[
+    str, matching(r"[A-Za-z0-9+/]{43}=", "copy it from a node.yaml that `forest-edge provision` wrote")
+]
 
 
-def _default_state_dir() -> Path:
+def default_state_dir() -> Path:
     if systemd := os.environ.get("STATE_DIRECTORY"):
         return Path(systemd)
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "forest-edge"
@@ -25,11 +28,13 @@ def _default_state_dir() -> Path:
 
 class NodeSettings(Section):
     id: NodeId | None = None
-    state_dir: SitePath = Field(default_factory=_default_state_dir)
+    state_dir: SitePath = Field(default_factory=default_state_dir)
     latitude: Latitude | None = None
     longitude: Longitude | None = None
     timezone: ZoneInfo | None = None
     trust_clock: bool = False
+    clock_error_ms: Annotated[float, Field(ge=0, le=3_600_000)] | None = None
+    """Where the user knows better than the kernel."""
     status_interval_s: Annotated[float, Field(ge=1, le=86_400)] = 900
 
     @model_validator(mode="after")
@@ -60,6 +65,14 @@ class AllowSettings(Section):
 
     clips: bool = False
     settings: bool = False
+    updates: bool = False
+    update_key: _PublicKey | None = None
+
+    @model_validator(mode="after")
+    def _updates_can_be_checked(self) -> Self:
+        if self.updates and not self.update_key:
+            raise ValueError("updates needs update_key, which `forest-edge provision` writes")
+        return self
 
 
 class BatterySettings(Section):

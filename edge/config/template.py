@@ -12,6 +12,7 @@ def commented_yaml() -> str:
     sounds, species = (load_bundle(shipped(kind), kind).manifest for kind in ("sounds", "species"))
     return Template(Path(__file__).with_name("template.yaml").read_text("utf-8")).substitute(
         {threat: round(sounds.thresholds[threat], 4) for threat in THREATS},
+        **{f"possible_{kind}": f"{sounds.possible_thresholds.get(kind, 1):.4g}" for kind in THREATS},
         sounds=_comment([label for label in sounds.labels if label not in THREATS]),
         species=_comment(list(species.labels)),
         region=species.region.name if species.region else "its region",

@@ -8,6 +8,7 @@ node:
   # longitude: 13.35
   # timezone: Europe/Prague  # for listening windows; default: the system's
   # trust_clock: false       # true if the board has a real-time clock
+  # clock_error_ms: 5        # for locating shots; default: the kernel's own estimate
 
 audio:
   # device: USB              # the microphone's name, or a part of it; default: the system's input
@@ -26,10 +27,12 @@ mqtt:
 detect:
   chainsaw:
     # threshold: $chainsaw
+    # possible_threshold: $possible_chainsaw
     # quiet_s: 300           # this long without sawing ends the incident
     # update_s: 900          # the least time between two of its alerts
   gunshot:
     # threshold: $gunshot
+    # possible_threshold: $possible_gunshot   # from here up, a quiet "possible" alert; 1 for none
     # listen: [00:00 to 24:00]
   species:                   # holds for every species
     # listen: [sunrise-1h to sunrise+4h, sunset-1h to sunset+1h]
@@ -46,12 +49,14 @@ $species
 allow:
   # clips: false
   # settings: false
+  # updates: false           # signed bundles and settings; `forest-edge provision` adds their update_key
 
 # For a metered link. Threats always go at once.
 link:
   # daily_kb: 1000
   # digest_s: 3600           # species alerts go together, this often
   # compact: false           # threats in 38 bytes, not JSON
+  # possible_per_hour: 30    # messages about possible threats; 0 sends none
 
 battery:
   # file: /sys/class/power_supply/battery/capacity

@@ -24,7 +24,7 @@ _EXPECTED = {
 _MOST_SHOWN = 10
 
 
-def complaint(error: ValidationError, model: type[BaseModel], origin: Origin) -> InputError:
+def explain_errors(error: ValidationError, model: type[BaseModel], origin: Origin) -> InputError:
     findings = error.errors()
     # A misspelt key is also a missing one; saying so twice would mislead.
     misspelt_in = {finding["loc"][:-1] for finding in findings if finding["type"] == "extra_forbidden"}

@@ -1,5 +1,10 @@
 """Runs a fully int8 TFLite network on one thread."""
 
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -11,6 +16,28 @@ from edge.system.errors import InputError
 
 Floats = NDArray[np.float32]
 
+_MUTING = threading.Lock()
+
+
+def load_interpreter(model: bytes | Path, threads: int = 1) -> Interpreter:
+    """Ready to run. Raises ValueError or RuntimeError, as LiteRT does."""
+    source = {"model_content": model} if isinstance(model, bytes) else {"model_path": str(model)}
+    with _stderr_muted():
+        interpreter = Interpreter(**source, num_threads=threads)
+        interpreter.allocate_tensors()
+    return interpreter
+
+
+@contextlib.contextmanager
+def _stderr_muted() -> Iterator[None]:
+    """LiteRT announces its XNNPACK delegate from C++, and has no setting that stops it."""
+    with _MUTING, open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
 
 class Runner:
     """Floats in, floats out, one example at a time. Shapes leave out the batch axis.
@@ -20,8 +47,7 @@ class Runner:
 
     def __init__(self, model: bytes) -> None:
         try:
-            self._interpreter = Interpreter(model_content=model, num_threads=1)
-            self._interpreter.allocate_tensors()
+            self._interpreter = load_interpreter(model)
         except (ValueError, RuntimeError) as error:
             raise InputError(f"the network cannot be loaded ({error}); train the bundle again") from error
         signature = self._interpreter.get_signature_runner()

@@ -1,6 +1,7 @@
-"""The daily byte budget of a thin link."""
+"""How much a thin link may carry."""
 
 import contextlib
+import math
 import time
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from edge.system.settings import Section
 from edge.system.storage import write_atomically
 
 # MQTT, TLS and TCP/IP headers of a message, and of its acknowledgements.
-MESSAGE_OVERHEAD_BYTES = 210
+_MESSAGE_OVERHEAD_BYTES = 210
 PING_BYTES = 200
 CONNECT_BYTES = 5_000
 
@@ -19,10 +20,17 @@ _DAY_S = 86_400
 _SAVE_EVERY_S = 600
 
 
+def size_of(topic: str, payload: bytes) -> int:
+    """What a message costs on the link."""
+    return len(topic) + len(payload) + _MESSAGE_OVERHEAD_BYTES
+
+
 class LinkSettings(Section):
     daily_kb: Annotated[float, Field(ge=1)] | None = None
     digest_s: Annotated[float, Field(ge=0, le=_DAY_S)] | None = None
     compact: bool = False
+    possible_per_hour: Annotated[int, Field(ge=0, le=3600)] = 30
+    """The most messages about possible threats, which is also the longest burst of them."""
 
     @property
     def digest_every_s(self) -> float:
@@ -30,6 +38,26 @@ class LinkSettings(Section):
         if self.digest_s is None:
             return 3600 if self.daily_kb else 0
         return self.digest_s
+
+
+class RateLimit:
+    """A token bucket: `burst` at once, and then one every `every_s`."""
+
+    def __init__(self, burst: int, every_s: float) -> None:
+        self._burst, self._every_s = burst, every_s
+        self._full_at = -math.inf
+
+    @property
+    def allowed(self) -> int:
+        return self._burst - math.ceil(max(0, self._full_at - time.monotonic()) / self._every_s)
+
+    @property
+    def next_at(self) -> float:
+        """When, on the monotonic clock, one is allowed."""
+        return self._full_at - (self._burst - 1) * self._every_s
+
+    def spend(self) -> None:
+        self._full_at = max(self._full_at, time.monotonic()) + self._every_s
 
 
 class Budget:

@@ -9,21 +9,24 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
 from edge.mqtt.backoff import Backoff
 from edge.mqtt.broker import MqttSettings, explain
-from edge.mqtt.budget import CONNECT_BYTES, MESSAGE_OVERHEAD_BYTES, PING_BYTES, Budget, LinkSettings
+from edge.mqtt.budget import CONNECT_BYTES, PING_BYTES, Budget, LinkSettings, size_of
 from edge.mqtt.clash import ClashWatch
-from edge.mqtt.connection import Connection
-from edge.mqtt.dispatch import Dispatch, Parcel
+from edge.mqtt.connection import NO_RETAIN, Connection, Publication
+from edge.mqtt.dispatch import AlertPublication, Dispatch
 from edge.mqtt.messages.fields import MAX_MESSAGE_BYTES
 from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import Topics
 from edge.mqtt.outbox import Outbox
+from edge.mqtt.retained import RetainedReader
 from edge.system.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_SESSION_EXPIRY_S = 30 * 86_400
+SESSION_EXPIRY_S = 30 * 86_400
 _STEADY_S = 10
 _GOODBYE_S = 5
 _MAX_QUEUED = 64
@@ -51,6 +54,9 @@ class Link:
     ) -> None:
         self.topics = Topics(mqtt.prefix, identity.node)
         self.requests: deque[bytes] = deque(maxlen=_MAX_QUEUED)
+        self.retained = RetainedReader(budget)
+        self.acknowledged = 0
+        """How many statuses and replies the broker has taken."""
         self.drained = threading.Event()
         """Set, after `finish`, once nothing that may be sent is left."""
         self._mqtt, self._identity, self._outbox, self._budget = mqtt, identity, outbox, budget
@@ -58,7 +64,7 @@ class Link:
         self._dispatch = Dispatch(outbox, self.topics, settings, budget)
         self._clash = ClashWatch(identity.instance)
         self._backoff = Backoff()
-        self._extras: deque[Parcel] = deque(maxlen=_MAX_QUEUED)
+        self._extras: deque[Publication] = deque(maxlen=_MAX_QUEUED)
         self._status_due = self._status_had_backlog = False
         self._failure: str | None = None
         self._leave_by: float | None = None
@@ -94,7 +100,7 @@ class Link:
 
     def send(self, topic: str, payload: bytes) -> None:
         """A reply. It is not stored: whoever asked asks again."""
-        self._extras.append(Parcel(topic, payload))
+        self._extras.append(Publication(topic, payload))
         self.wake()
 
     def finish(self) -> None:
@@ -117,7 +123,7 @@ class Link:
                 began = self._active_at = time.monotonic()
                 try:
                     with Connection(
-                        self._mqtt, self._identity.client_id, self._will(), _SESSION_EXPIRY_S
+                        self._mqtt, self._identity.client_id, self._will(), SESSION_EXPIRY_S
                     ) as connection:
                         return self._serve(connection)
                 except (OSError, InputError) as error:
@@ -128,29 +134,29 @@ class Link:
                 if self._urgent.wait(self._backoff.next_s()) and self._leave_by is None:
                     time.sleep(max(0, began + 1 - time.monotonic()))
 
-    def _will(self) -> Parcel:
+    def _will(self) -> Publication:
         status = Status(
             node=self._identity.node, state="lost", online=False, instance=self._identity.instance
         )
-        return Parcel(self.topics.status, status.encode(), retain=True)
+        return Publication(self.topics.status, status.encode(), retain=True)
 
     def _serve(self, connection: Connection) -> None:
         if self._leave_by and time.monotonic() > self._leave_by + _GOODBYE_S / 2:
             return connection.disconnect()  # `stop` gave up waiting, and another link may have begun.
         log.info("connected to %s:%d", *self._mqtt.address)
-        self._failure, self._status_due = None, True
+        self._failure, self._status_due = None if connection.retain_available else NO_RETAIN, True
         self._budget.spend(CONNECT_BYTES)
-        self._dispatch.connected()
-        connection.subscribe(self.topics.request)
-        connection.subscribe(self.topics.status)
+        self._dispatch.connected(connection.window)
+        connection.subscribe([self.topics.request, self.topics.status], SubscribeOptions(qos=1, noLocal=True))
         connected_at = self._active_at = time.monotonic()
         while True:
             finishing = self._dispatch.hurry
             self._fill(connection)
             idle = not connection.in_flight
             if idle:
+                self.retained.follow(connection)
                 self._outbox.settle()
-                if finishing and not (self._dispatch.denials and self._outbox.tally().backlog):
+                if finishing and not (self._dispatch.blocked and self._outbox.tally().backlog):
                     self.drained.set()
             if self._leave_by and (idle or time.monotonic() > self._leave_by):
                 return self._say_goodbye(connection)
@@ -164,12 +170,12 @@ class Link:
                 self._backoff.reset()
 
     def _fill(self, connection: Connection) -> None:
-        for parcel in self._dispatch.next_parcels(connection.in_flight):
-            self._publish(connection, parcel)
-        if self._status_had_backlog and not connection.in_flight and not self._dispatch.denials:
+        for publication in self._dispatch.next_publications(connection.in_flight):
+            self._publish(connection, publication)
+        if self._status_had_backlog and not connection.in_flight and not self._dispatch.blocked:
             self._status_had_backlog = False
             self._status_due |= not self._outbox.tally().backlog
-        others = [parcel for parcel in connection.in_flight if not parcel.alerts]
+        others = [each for each in connection.in_flight if not isinstance(each, AlertPublication)]
         if self._status_due and not others and self._leave_by is None:
             self._publish_status(connection)
         elif self._extras and not others:
@@ -179,33 +185,37 @@ class Link:
         self._status_due = False
         status = self._status()
         self._status_had_backlog = bool(status.backlog)
-        self._publish(connection, Parcel(self.topics.status, status.encode(), retain=True))
+        self._publish(connection, Publication(self.topics.status, status.encode(), retain=True))
 
-    def _publish(self, connection: Connection, parcel: Parcel) -> None:
-        self._budget.spend(parcel.size)
-        connection.publish(parcel)
+    def _publish(self, connection: Connection, publication: Publication) -> None:
+        self._budget.spend(size_of(publication.topic, publication.payload))
+        connection.publish(publication)
 
     def _take_in(self, connection: Connection) -> None:
         while connection.messages:
             message = connection.messages.popleft()
-            self._budget.spend(len(message.payload) + MESSAGE_OVERHEAD_BYTES)
+            self._budget.spend(size_of(message.topic, bytes(message.payload)))
             if len(message.payload) > MAX_MESSAGE_BYTES:
                 continue
             if message.topic == self.topics.status:
                 self._clash.see(bytes(message.payload), message.retain)
+            elif message.topic != self.topics.request:
+                self.retained.messages.append((message.topic, bytes(message.payload)))
             elif not message.retain:  # A retained request would be obeyed again at every reconnect.
                 self.requests.append(bytes(message.payload))
         while connection.receipts:
             receipt = connection.receipts.popleft()
-            if receipt.parcel.alerts and receipt.refusal:
-                self._dispatch.denied(receipt.parcel, receipt.refusal)
-            elif receipt.parcel.alerts:
-                self._dispatch.accepted(receipt.parcel)
+            publication, refusal = receipt.publication, receipt.refusal
+            if isinstance(publication, AlertPublication) and refusal:
+                self._dispatch.denied(publication, refusal)
+            elif isinstance(publication, AlertPublication):
+                self._dispatch.accepted(publication)
                 self._backoff.reset()
-            elif receipt.refusal:
-                log.warning("the broker refuses %s (%s)", receipt.parcel.topic, receipt.refusal)
+            elif refusal:
+                log.warning("the broker refuses %s (%s)", publication.topic, refusal)
             else:
                 self._clash.announced = True
+                self.acknowledged += 1
 
     def _say_goodbye(self, connection: Connection) -> None:
         self._publish_status(connection)

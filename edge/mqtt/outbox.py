@@ -1,30 +1,36 @@
 """Alerts wait here for their acknowledgement, whatever happens to the card."""
 
 import contextlib
+import heapq
 import itertools
+import math
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from edge.detectors.kinds import THREATS, Kind
+from edge.mqtt import salvage
+from edge.mqtt.backoff import Backoff
 from edge.mqtt.messages.alert import Alert
-from edge.mqtt.store import FILE_NAME, Delivery, Entry, Store
+from edge.mqtt.store import FILE_NAME, Delivery, Entry, Store, count_waiting, is_damage
+from edge.system.board import disk_free_mb
 
 T = TypeVar("T")
 
 _MAX_IN_MEMORY = 5_000
 _SETTLE_AFTER = 200
-_KEEP_DAMAGED = 3
 
 
 @dataclass(frozen=True)
 class Tally:
     backlog: int
+    possible: int
     given_up: int
     stream: str | None
     sent_through: int | None
@@ -34,7 +40,7 @@ class Outbox:
     """Safe to share between threads. No method raises on a storage fault.
 
     What the card will not take is held in memory, goes out from there, and is stored when it can be.
-    A damaged file is set aside, and what can be read of it moves to a new one.
+    A file that cannot be written is still read. A damaged one is set aside, and its alerts move to a new one.
     """
 
     def __init__(self, folder: Path, max_alerts: int, make_room: Callable[[], None] = lambda: None) -> None:
@@ -43,12 +49,19 @@ class Outbox:
         self._make_room = make_room
         self._lock = threading.RLock()
         self._store: Store | None = None
+        self._reopen_at, self._backoff = -math.inf, Backoff(2, 600)
         self._unstored: dict[str, Entry] = {}
+        self._handed_out: dict[str, int] = {}
+        """The stored row of each alert that `waiting` gave."""
         self._acknowledged: set[int] = set()
+        self._unrepaired: sqlite3.Error | None = None
+        self._sent_unrepaired: set[str] = set()
+        """While a damaged file cannot be replaced: the ids that need not be saved from it again."""
         self._dropped = 0
         self._fault: str | None = None
         self._damage: str | None = None
-        self._attempt(lambda store: None)
+        self._reopen()
+        self.settle()
 
     @property
     def problems(self) -> list[str]:
@@ -63,42 +76,53 @@ class Outbox:
                 stored = self._attempt(lambda store: store.add(entries, self.max_alerts))
             if stored is not None:
                 return stored
-            self._unstored |= {entry.alert.id: entry for entry in entries}
-            while len(self._unstored) > _MAX_IN_MEMORY:
-                least = min(self._unstored.values(), key=lambda entry: entry.alert.kind in THREATS)
-                del self._unstored[least.alert.id]
-                self._dropped += 1
+            self._hold(entries)
             return [entry.alert for entry in entries]
 
     def waiting(
-        self, kinds: Collection[Kind], limit: int, busy: Collection[Alert] = (), after_seq: int = 0
+        self,
+        kinds: Collection[Kind],
+        limit: int,
+        busy: Collection[Alert] = (),
+        after_seq: int = 0,
+        possible: bool = False,
     ) -> list[Alert]:
-        """The oldest unacknowledged alerts of these kinds, leaving out the `busy` ones."""
+        """The oldest unacknowledged alerts of these kinds, leaving out the `busy` ones.
+
+        Of possible threats it is the newest, since only a fresh one can confirm a neighbour's.
+        """
         if limit <= 0 or not kinds:
             return []
+        delivery = Delivery.POSSIBLE if possible else Delivery.WAITING
         with self._lock:
             busy_ids = {alert.id for alert in busy}
-            live = [
+
+            def read(store: Store) -> list[tuple[int, Alert]]:
+                skip = self._acknowledged | {self._handed_out.get(id_, 0) for id_ in busy_ids}
+                return [
+                    row for kind in kinds for row in store.waiting(delivery, kind, after_seq, limit, skip)
+                ]
+
+            rows = sorted(self._attempt(read) or [], key=lambda row: row[0])[:limit]
+            self._handed_out |= {alert.id: seq for seq, alert in rows}
+            held = [
                 entry.alert
-                for entry in self._unstored.values()
-                if entry.delivery == Delivery.WAITING
-                and entry.alert.kind in kinds
-                and entry.alert.id not in busy_ids
+                for id_, entry in self._unstored.items()
+                if entry.delivery == delivery and entry.alert.kind in kinds and id_ not in busy_ids
             ]
-
-            def read(store: Store) -> list[Alert]:
-                skip = self._acknowledged | _seqs(busy, store)
-                return [alert for kind in kinds for alert in store.waiting(kind, after_seq, limit, skip)]
-
-            return (live + sorted(self._attempt(read) or [], key=lambda alert: alert.seq or 0))[:limit]
+            step = -1 if possible else 1
+            return (held[::step] + [alert for _, alert in rows])[:limit][::step]
 
     def acknowledge(self, alerts: Collection[Alert]) -> None:
         """Written in batches, to spare the card: a crash before `settle` only causes a resend."""
         with self._lock:
             for alert in alerts:
                 self._unstored.pop(alert.id, None)
-            if self._store:
-                self._acknowledged |= _seqs(alerts, self._store)
+                ours = self._store and alert.stream == self._store.stream
+                if seq := self._handed_out.pop(alert.id, alert.seq if ours else None):
+                    self._acknowledged.add(seq)
+                if self._unrepaired:
+                    self._sent_unrepaired.add(alert.id)
             if len(self._acknowledged) >= _SETTLE_AFTER and not self._fault:
                 self.settle()
 
@@ -110,7 +134,8 @@ class Outbox:
             self._acknowledged.clear()
             store.add(list(self._unstored.values()), self.max_alerts)
             self._unstored.clear()
-            self._fault = None
+            if not store.read_only:
+                self._fault = None
 
         with self._lock:
             if self._acknowledged or self._unstored or self._fault:
@@ -136,65 +161,130 @@ class Outbox:
     def tally(self) -> Tally:
         with self._lock:
             self.settle()
-            stored, sent_through, given_up = self._attempt(Store.tally) or (0, None, 0)
-            in_memory = sum(entry.delivery == Delivery.WAITING for entry in self._unstored.values())
-            backlog = max(0, stored - len(self._acknowledged)) + in_memory
+            sure, possible, sent_through, given_up = self._attempt(Store.tally) or (0, 0, None, 0)
+            held = [entry.delivery for entry in self._unstored.values()]
+            numbered = sum(seq > 0 for seq in self._acknowledged)
             return Tally(
-                backlog, given_up + self._dropped, self._store.stream if self._store else None, sent_through
+                max(0, sure - numbered) + held.count(Delivery.WAITING),
+                max(0, possible - len(self._acknowledged) + numbered) + held.count(Delivery.POSSIBLE),
+                given_up + self._dropped,
+                self._store.stream if self._store else None,
+                sent_through,
             )
 
     def close(self) -> None:
         with self._lock:
+            self._reopen_at = -math.inf
             self.settle()
-            if self._store:
-                self._store.close()
-                self._store = None
+            self._close_store()
 
     def _attempt(self, action: Callable[[Store], T]) -> T | None:
         """The action's result, or None if the card failed it."""
         with self._lock:
-            try:
+            if (self._store is None or self._store.read_only) and self._worth_reopening():
+                self._reopen()
+            for _ in range(2):
                 try:
-                    self._store = self._store or Store(self._path)
-                    return action(self._store)
-                except sqlite3.DatabaseError as error:
-                    if not _is_damage(error):
-                        raise
-                    return action(self._start_afresh(error))
-            except (sqlite3.Error, OSError) as error:
-                self._fault = f"the outbox cannot be written ({error}); new alerts are held in memory"
-                return None
+                    return action(self._store) if self._store else None
+                except sqlite3.Error as error:
+                    if not is_damage(error):
+                        self._note_fault(error)
+                        return None
+                    self._unrepaired = error
+                    self._reopen()
+            return None
 
-    def _start_afresh(self, error: sqlite3.DatabaseError) -> Store:
+    def _worth_reopening(self) -> bool:
+        """Opening reads the whole file, so it is not tried at every call."""
+        if time.monotonic() < self._reopen_at:
+            return False
+        self._reopen_at = time.monotonic() + self._backoff.next_s()
+        self._make_room()
+        folder = self._path.parent
+        return not folder.exists() or (os.access(folder, os.W_OK) and disk_free_mb(folder) != 0)
+
+    def _reopen(self) -> None:
+        """For writing if the card allows it, or else for reading."""
+        for read_only in (False, True):
+            try:
+                return self._open(read_only)
+            except (sqlite3.Error, OSError) as error:
+                self._close_store()
+                if not read_only:
+                    self._note_fault(error)
+                if self._unrepaired:
+                    break
+
+    def _open(self, read_only: bool) -> None:
+        # SQLite drops the rest of its log after one bad byte, and then deletes it.
+        log = salvage.readable_bytes(Path(f"{self._path}-wal"))
+        self._close_store()
+        try:
+            if self._unrepaired:
+                raise self._unrepaired.with_traceback(None)
+            salvage.create_if_new(self._path)
+            salvage.check_header(self._path)
+            self._store = Store(self._path, read_only)
+            self._store.verify()
+            self._hold(self._store.lacks(salvage.unsent_entries(log)))
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._close_store()
+            self._start_afresh(error, salvage.readable_bytes(self._path) + log)
+        if not read_only:
+            self._fault = None
+            self._backoff.reset()
+
+    def _start_afresh(self, damage: sqlite3.Error, content: bytearray) -> None:
+        """The new file is whole before the old one moves, so that a power cut loses neither."""
+        self._unrepaired, sent = damage, self._sent_unrepaired
+        self._acknowledged.clear()
+        self._handed_out.clear()
+
+        def entries() -> Iterator[Entry]:
+            found = salvage.unsent_entries(content)
+            return (entry for entry in found if entry.alert.id not in sent)
+
+        self._damage = f"the outbox is damaged ({damage}); its readable alerts are sent from memory"
+        waited = count_waiting(self._path)
+        saved = 0
+        try:
+            with salvage.replacing(self._path) as (draft, aside), contextlib.closing(Store(draft)) as store:
+                found = entries()
+                while batch := list(itertools.islice(found, 1000)):
+                    saved += sum(entry.delivery == Delivery.WAITING for entry in batch)
+                    store.add(
+                        [each for each in batch if each.alert.id not in self._unstored], self.max_alerts
+                    )
+                destroyed = max(0, (waited or 0) - saved - len(sent))
+                store.count_as_given_up(destroyed)
+        except (sqlite3.Error, OSError):
+            self._hold(heapq.nlargest(_MAX_IN_MEMORY, entries(), key=_worth), count_dropped=False)
+            raise
+        self._unrepaired, self._sent_unrepaired = None, set()
+        self._damage = (
+            f"the outbox was damaged ({damage}); it is now {aside.name}; {saved} waiting alerts were saved,"
+            f" and {'an unknown number' if waited is None else destroyed} destroyed"
+        )
+        self._store = Store(self._path)
+
+    def _hold(self, entries: Iterable[Entry], count_dropped: bool = True) -> None:
+        self._unstored |= {entry.alert.id: entry for entry in entries}
+        excess = len(self._unstored) - _MAX_IN_MEMORY
+        for entry in heapq.nsmallest(excess, self._unstored.values(), key=_worth):
+            del self._unstored[entry.alert.id]
+            self._dropped += count_dropped and entry.delivery == Delivery.WAITING
+
+    def _note_fault(self, error: Exception) -> None:
+        if not (self._fault and self._store and self._store.read_only):
+            self._fault = f"the outbox cannot be written ({error}); new alerts are held in memory"
+
+    def _close_store(self) -> None:
         if self._store:
             self._store.close()
         self._store = None
-        self._acknowledged.clear()
-        older = sorted(self._path.parent.glob("outbox-damaged-*.db"))
-        for path in older[: max(0, len(older) + 1 - _KEEP_DAMAGED)]:
-            for file in path.parent.glob(f"{path.name}*"):
-                file.unlink()
-        aside = self._path.with_name(f"outbox-damaged-{time.time_ns()}.db")
-        for suffix in ("-wal", "-shm", ""):
-            with contextlib.suppress(FileNotFoundError):
-                Path(f"{self._path}{suffix}").rename(f"{aside}{suffix}")
-        self._store = store = Store(self._path)
-        saved = 0
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(Store(aside, read_only=True)) as old:
-            entries = old.salvage()
-            while batch := list(itertools.islice(entries, 1000)):
-                saved += len(store.add(batch, self.max_alerts))
-        self._damage = (
-            f"the outbox was damaged ({error}); it is now {aside.name}, and {saved} alerts were saved"
-        )
-        return store
 
 
-def _seqs(alerts: Iterable[Alert], store: Store) -> set[int]:
-    return {alert.seq for alert in alerts if alert.seq and alert.stream == store.stream}
-
-
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    # A full, read-only or locked file is an OperationalError with a code of its own.
-    plain_error = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
-    return plain_error or type(error) is sqlite3.DatabaseError
+def _worth(entry: Entry) -> tuple[bool, bool, bool]:
+    return entry.delivery != Delivery.LOCAL, entry.alert.kind in THREATS, not entry.alert.possible

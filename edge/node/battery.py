@@ -17,7 +17,11 @@ def read_level(settings: BatterySettings) -> float:
     """In the settings' unit. power_supply gives microvolts, and hwmon millivolts."""
     name = settings.file.name
     scale = 1 if name == "capacity" else 1e-6 if name.startswith("voltage") else 1e-3
-    return round(int(settings.file.read_text()) * scale, 3)
+    level = round(int(settings.file.read_text()) * scale, 3)
+    # The board is running, so a gauge that gives next to no volts has lost its wire.
+    if not (0 <= level <= 105 if settings.unit == "percent" else level > 1):
+        raise ValueError(level)
+    return level
 
 
 class Power:
@@ -58,10 +62,11 @@ class Power:
         try:
             self._levels.append(read_level(settings))
         except (OSError, ValueError) as error:
-            # A broken gauge must not keep a node with a full battery asleep.
-            self.problem = f"battery: {settings.file}: {getattr(error, 'strerror', 'not a whole number')}"
+            # Taken as full, the battery would be drained. Taken as flat, the node would never wake.
+            cause = getattr(error, "strerror", "not a possible reading")
+            self.problem = f"battery: {settings.file}: {cause}; only threats are listened for"
             self._levels.clear()
-            return "normal"
+            return "saving"
         self.problem = None
         limits = (settings.saving_below, settings.resting_below, settings.flat_below)
         # Falling takes two low readings, as a radio burst dips the voltage. Rising takes the margin.

@@ -12,15 +12,16 @@ from collections.abc import Callable
 from edge.audio.microphone import Microphone
 from edge.audio.player import Player
 from edge.audio.samples import RATE_HZ
-from edge.audio.source import Moment, boot_s
+from edge.audio.source import Moment
 from edge.config.file import Config
 from edge.mqtt.messages.alert import Alert
+from edge.node.last_good import LastGood
 from edge.node.node import Node
 from edge.node.requests import answer_next
-from edge.node.setup import Setup
-from edge.node.state_dir import claimed
-from edge.node.status import Herald, status_of
-from edge.system import memory, systemd
+from edge.node.startup import started
+from edge.node.status import StatusTimer, status_of
+from edge.system import kernel_cache, memory, systemd
+from edge.system.clock import boot_s
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +29,29 @@ EXIT_THREAD_DIED = 70
 EXIT_POWER_OFF = 75
 """Asks systemd's unit to power the board off and set its wake-up alarm."""
 
-_CHORES_EVERY_S = 2.0
-_REOPEN_FLAT_S = 300
+_CHECK_EVERY_S = 2.0
+_REOPEN_DEAF_S = 300
 _NAP_S = 0.5
 _TIDY_EVERY = 3600 * RATE_HZ
 
 
-def run(read_config: Callable[[], Config], player: Player | None, show: Callable[[Alert], None]) -> int:
+def run(
+    read_config: Callable[[], Config],
+    player: Player | None,
+    show: Callable[[Alert], None],
+    last_good: LastGood | None = None,
+) -> int:
     """Listen until a signal or the end of the files. Returns the exit status."""
     signals = _Signals()
     threading.excepthook = _die
-    config = read_config()
-    with claimed(config.node.state_dir):
-        with memory.starting_up():
-            setup = Setup.prepare(config)
-        with contextlib.closing(Node(setup, player or Microphone(config.audio.device), show)) as node:
-            return _Loop(node, signals, read_config).run()
+    with started(read_config, last_good) as (setup, updater):
+        kernel_cache.seal()
+        memory.freeze_start_up()
+        if player:
+            player.zone = setup.config.node.timezone
+        source = player or Microphone(setup.config.audio.device)
+        with contextlib.closing(Node(setup, updater, source, show)) as node:
+            return _Loop(node, signals, functools.partial(node.reload, read_config, last_good)).run()
 
 
 class _Signals:
@@ -54,6 +62,11 @@ class _Signals:
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "reload", True))
 
 
+def _has_unsent(node: Node) -> bool:
+    tally = node.outbox.tally()
+    return bool(tally.backlog or tally.possible)
+
+
 def _die(failure: threading.ExceptHookArgs) -> None:
     """Half a node is worse than none: it looks alive. The will tells the station, and systemd restarts."""
     log.critical("a thread died", exc_info=failure.exc_value)
@@ -61,15 +74,15 @@ def _die(failure: threading.ExceptHookArgs) -> None:
 
 
 class _Loop:
-    def __init__(self, node: Node, signals: _Signals, read_config: Callable[[], Config]) -> None:
-        self._node, self._signals, self._read_config = node, signals, read_config
-        self._herald = Herald(node)
+    def __init__(self, node: Node, signals: _Signals, reload: Callable[[], None]) -> None:
+        self._node, self._signals, self._reload = node, signals, reload
+        self._status_timer = StatusTimer(node)
         self._status = functools.partial(status_of, node)
         self._watchdog_s = systemd.watchdog_interval_s()
-        self._chores_at = self._watchdog_at = 0.0
+        self._check_at = self._watchdog_at = 0.0
         self._tidy_at = _TIDY_EVERY
         self._times_corrected = False
-        self._flat_spells = 0.0
+        self._deaf_spells = 0.0
         self._listening = True
 
     def run(self) -> int:
@@ -88,55 +101,56 @@ class _Loop:
                 return EXIT_POWER_OFF
             self._listen() if self._listening else self._rest()
         node.end_incidents()
-        while node.link and not self._signals.stop and node.outbox.tally().backlog:
+        while node.link and not self._signals.stop and _has_unsent(node):
             node.link.finish()
             if node.link.drained.wait(_NAP_S):
                 break
             self._tend()
-        self._herald.check(boot_s())
+        self._status_timer.check(boot_s())
         systemd.notify("STOPPING=1")
         return 0
 
     def _listen(self) -> None:
-        source, hearing = self._node.source, self._node.hearing
+        source, pipeline = self._node.source, self._node.pipeline
         state = source.state.state
         if chunk := source.read():
-            hearing.take(chunk)
-            flat_spells = hearing.health.flat_s // _REOPEN_FLAT_S
-            if flat_spells > self._flat_spells:
+            pipeline.take(chunk)
+            deaf_spells = pipeline.health.deaf_s // _REOPEN_DEAF_S
+            if deaf_spells > self._deaf_spells:
                 source.close()  # Some microphones wake up flat, and recover when opened again.
-            self._flat_spells = flat_spells
+            self._deaf_spells = deaf_spells
         elif source.live and source.state.state != "ok":
-            hearing.idle(Moment(boot_s()), lost=source.state.state != "starting")
+            pipeline.idle(Moment(boot_s()), lost=source.state.state != "starting")
         if source.state.state != state:
-            self._chores_at = 0
+            self._check_at = 0
 
     def _rest(self) -> None:
         time.sleep(_NAP_S)
         if self._node.source.live:
-            self._node.hearing.idle(Moment(boot_s()), lost=False)
+            self._node.pipeline.idle(Moment(boot_s()), lost=False)
 
     def _tend(self) -> None:
         """Runs between blocks, so a stuck pipeline starves the watchdog. A missing microphone does not."""
         node, now = self._node, boot_s()
         if self._signals.reload:
             self._signals.reload = False
-            node.reload(self._read_config)
-            self._chores_at = 0
+            self._reload()
+            self._check_at = 0
         if node.link and node.link.requests:
             answer_next(node, node.link)
+        node.updater.tend(node, now)
         if now >= self._watchdog_at and not (node.link and node.link.hung):
             self._watchdog_at = now + self._watchdog_s
             systemd.notify("WATCHDOG=1")
-        if now >= self._chores_at:
-            self._chores_at = now + _CHORES_EVERY_S
+        if now >= self._check_at:
+            self._check_at = now + _CHECK_EVERY_S
             self._correct_times()
             self._follow_the_battery(now)
-            self._herald.check(now)
+            self._status_timer.check(now)
             if not node.link:
                 node.outbox.settle()
-        if node.hearing.position >= self._tidy_at:
-            self._tidy_at = node.hearing.position + _TIDY_EVERY
+        if node.pipeline.position >= self._tidy_at:
+            self._tidy_at = node.pipeline.position + _TIDY_EVERY
             memory.give_back_memory()
 
     def _correct_times(self) -> None:
@@ -148,9 +162,9 @@ class _Loop:
     def _follow_the_battery(self, now: float) -> None:
         node = self._node
         node.power.update(now)
-        node.hearing.saving_power = node.power.tier != "normal"
+        node.pipeline.saving_power = node.power.tier != "normal"
         # Files play on outside the listening windows, since their time passes only as they play.
-        listening = node.power.may_listen(now) and (node.hearing.wanted or not node.source.live)
+        listening = node.power.may_listen(now) and (node.pipeline.wanted or not node.source.live)
         if self._listening and not listening:
             node.source.close()
         self._listening = listening

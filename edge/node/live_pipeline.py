@@ -35,7 +35,7 @@ def _history_s(plan: Plan) -> float:
     return min(plan.longest_wait_s + CHUNK_S + CLIP_S, _LONGEST_HISTORY_S)
 
 
-class Hearing:
+class LivePipeline:
     def __init__(
         self, plan: Plan, clock: Clock, report: Callable[[list[Detection]], None], live: bool = False
     ) -> None:
@@ -86,7 +86,7 @@ class Hearing:
         self._reached = chunk.ended
         self.seconds.lag = chunk.lag_s
         self.seconds.species_shed += duration_s * self._species.paused
-        if self.health.flat:
+        if self.health.deafness:
             self.seconds.lost += duration_s
         else:
             self.seconds.analysed += duration_s

@@ -7,6 +7,8 @@ from edge.system.csv_cells import one_line
 def as_text(alert: Alert) -> str:
     name = f"{alert.label} ({alert.common_name})" if alert.common_name else alert.label
     notes = [
+        "possible" * bool(alert.possible),
+        "resumed" * bool(alert.resumed),
         f"confidence {alert.confidence:.2f}",
         f"lasted {alert.duration_s or 0:.0f} s" * (alert.phase == "end"),
         "clock unsynced" * (alert.clock != "synced"),
@@ -17,6 +19,8 @@ def as_text(alert: Alert) -> str:
     )
 
 
-def show(alert: Alert, style: str) -> None:
+def show(alert: Alert, style: str, possible: bool = False) -> None:
+    if alert.possible and not possible:
+        return
     # One write, so that a kill cannot leave a line without its end.
     print(f"{alert.encode().decode() if style == 'jsonl' else as_text(alert)}\n", end="", flush=True)

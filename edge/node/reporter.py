@@ -13,7 +13,7 @@ from edge.mqtt.messages.alert import LONGEST_OFFSET_MS, Alert, new_id
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.store import Delivery, Entry
 from edge.node.clips import CLIP_S, Clips
-from edge.node.live_pipeline import Hearing
+from edge.node.live_pipeline import LivePipeline
 from edge.pipeline.alert_fields import heard_at, measured_fields
 from edge.pipeline.incidents import Detection
 from edge.system.clock import Clock
@@ -48,8 +48,8 @@ class Reporter:
         self._incidents: dict[tuple[str, bool], _Incident] = {}
         self._wanted_clips: list[_WantedClip] = []
 
-    def store(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> list[Alert]:
-        alerts = self._outbox.add(list(self._entries(detections, hearing, delivery)))
+    def store(self, detections: list[Detection], pipeline: LivePipeline, delivery: Delivery) -> list[Alert]:
+        alerts = self._outbox.add(list(self._entries(detections, pipeline, delivery)))
         for alert in alerts:
             try:
                 self._show(alert)
@@ -60,12 +60,12 @@ class Reporter:
     def is_recording(self, alert_id: str) -> bool:
         return any(clip.alert == alert_id for clip in self._wanted_clips)
 
-    def keep_clips(self, hearing: Hearing, everything: bool = False) -> None:
+    def keep_clips(self, pipeline: LivePipeline, everything: bool = False) -> None:
         """Write the clips whose last second has been heard."""
         for clip in self._wanted_clips.copy():
-            if everything or clip.start + _CLIP_LENGTH <= hearing.position:
+            if everything or clip.start + _CLIP_LENGTH <= pipeline.position:
                 self._wanted_clips.remove(clip)
-                samples = hearing.history.between(clip.start, clip.start + _CLIP_LENGTH)
+                samples = pipeline.history.between(clip.start, clip.start + _CLIP_LENGTH)
                 self._clips.keep(clip.alert, clip.threat, samples)
 
     def _follow(self, detection: Detection, plan: Plan) -> tuple[_Incident, Phase | None]:
@@ -89,16 +89,18 @@ class Reporter:
             del self._incidents[key]
         return incident, detection.phase
 
-    def _entries(self, detections: list[Detection], hearing: Hearing, delivery: Delivery) -> Iterator[Entry]:
+    def _entries(
+        self, detections: list[Detection], pipeline: LivePipeline, delivery: Delivery
+    ) -> Iterator[Entry]:
         for detection in detections:
-            incident, phase = self._follow(detection, hearing.plan)
+            incident, phase = self._follow(detection, pipeline.plan)
             if phase:
-                yield self._entry(replace(detection, phase=phase), incident, hearing, delivery)
+                yield self._entry(replace(detection, phase=phase), incident, pipeline, delivery)
 
     def _entry(
-        self, detection: Detection, incident: _Incident, hearing: Hearing, delivery: Delivery
+        self, detection: Detection, incident: _Incident, pipeline: LivePipeline, delivery: Delivery
     ) -> Entry:
-        moment = hearing.moment_of(heard_at(detection))
+        moment = pipeline.moment_of(heard_at(detection))
         synced = moment.recorded or self._clock.synced
         time = (
             datetime.fromtimestamp(moment.seconds, UTC)
@@ -108,7 +110,7 @@ class Reporter:
         # An alert's time is cut to the millisecond, and the offsets make up for that.
         origin_s = moment.seconds - time.microsecond % 1000 / 1e6
         onsets_ms = tuple(
-            round(1000 * (hearing.moment_of(at).seconds - origin_s), 1) for at in detection.onsets
+            round(1000 * (pipeline.moment_of(at).seconds - origin_s), 1) for at in detection.onsets
         )
         alert = Alert(
             id=new_id(),
@@ -125,7 +127,9 @@ class Reporter:
         )
         if alert.clip:
             start = max(detection.start - _CLIP_LEAD, detection.end - _CLIP_LENGTH)
-            self._wanted_clips.append(_WantedClip(alert.id, alert.kind in THREATS, start))
+            self._wanted_clips.append(
+                _WantedClip(alert.id, alert.kind in THREATS and not alert.possible, start)
+            )
         return Entry(alert, delivery) if synced else Entry(alert, delivery, self._clock.boot, moment.seconds)
 
     def _error_ms(self, moment: Moment) -> float | None:

@@ -1,15 +1,18 @@
 """The settings in force: the YAML file, its models, and what a station has changed."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from edge import __version__
 from edge.analysis.models import Models
 from edge.analysis.plan import Plan, make_plan
 from edge.config.file import Config
-from edge.mqtt.broker import new_client
+from edge.models.bundle import BundleKind
 from edge.mqtt.messages.requests import SettingsRequest
+from edge.node.fallback import load_what_works, without_unknown_labels
+from edge.node.last_good import login_fault
 from edge.node.overrides import Overrides
 from edge.system.errors import InputError
 
@@ -24,30 +27,45 @@ class Setup:
     plan: Plan
     overrides: Overrides | None = None
     problem: str | None = None
+    """Why the last change was refused."""
+    model_problems: Mapping[BundleKind, str] = field(default_factory=dict)
+    start_problems: tuple[str, ...] = ()
+    awaits_settings: bool = False
+    """No settings could be read, so alerts are queued for a broker that is not yet known."""
 
     @classmethod
-    def prepare(cls, config: Config, running: Self | None = None) -> Self:
-        if running and running.config.origin.lines and not config.origin.lines:
+    def at_start(cls, config: Config, dispensable: Collection[BundleKind]) -> Self:
+        return cls._load(config, None, dispensable)
+
+    @classmethod
+    def prepare(cls, config: Config, running: Self) -> Self:
+        """New settings for a running node. They may have no fault, other than a model's that it has now."""
+        old = running.config
+        if old.origin.lines and not config.origin.lines:
             raise config.origin.error((), "the file is empty, as after a failed save")
-        if running and (config.node.id, config.node.state_dir) != (
-            running.config.node.id,
-            running.config.node.state_dir,
-        ):
+        if (config.node.id, config.node.state_dir) != (old.node.id, old.node.state_dir):
             raise config.origin.error(("node",), "a new node.id or node.state_dir needs a restart")
-        if config.mqtt:
-            new_client(config.mqtt, "")  # Reads the certificates and the password file.
-        old_models = running.plan.models if running else None
-        models = Models.load(config, old_models)
-        setup = cls(config, make_plan(config, models))
-        models.warm(old_models)
+        if config.mqtt and (fault := login_fault(config.mqtt)):
+            raise fault
+        unchanged = [
+            kind for kind in running.model_problems if _files_of(config, kind) == _files_of(old, kind)
+        ]
+        return cls._load(config, running.plan.models, unchanged)
+
+    @classmethod
+    def _load(cls, config: Config, running: Models | None, dispensable: Collection[BundleKind]) -> Self:
+        models, problems = load_what_works(config, running, dispensable)
+        if problems:
+            config = without_unknown_labels(config, models)
+        setup = cls(config, make_plan(config, models), model_problems=problems)
         if not config.allow.settings:
             return setup
         try:
             stored = Overrides.load(config.node.state_dir)
             overrides = stored.current(config, models)
-            if len(overrides.labels) != len(stored.labels):
+            if len(overrides.labels) != len(stored.labels) and not problems:
                 overrides.save(config.node.state_dir)
-            return cls(config, overrides.plan(config, models), overrides)
+            return replace(setup, plan=overrides.plan(config, models), overrides=overrides)
         except InputError as error:
             return replace(setup, problem=f"remote settings: {error}")
 
@@ -58,6 +76,11 @@ class Setup:
         plan = overrides.plan(self.config, self.plan.models)
         overrides.save(self.config.node.state_dir)
         return replace(self, plan=plan, overrides=overrides, problem=None)
+
+    @property
+    def problems(self) -> list[str]:
+        found = [*self.start_problems, *self.model_problems.values(), self.problem, *self.plan.notes]
+        return [problem for problem in found if problem]
 
     @property
     def versions(self) -> dict[str, str]:
@@ -77,3 +100,9 @@ class Setup:
         rules = [*self.plan.sound_rules.items(), *self.plan.species_rules.items()]
         changed = [(label, rule.threshold) for label, rule in rules if rule.threshold != defaults.get(label)]
         return dict(changed[:_MOST_THRESHOLDS_SHOWN])
+
+
+def _files_of(config: Config, kind: BundleKind) -> object:
+    return (
+        config.sounds.bundle if kind == "sounds" else (config.species.bundle, config.species.second_opinion)
+    )

@@ -1,6 +1,7 @@
 """The folder that a node keeps its outbox and clips in."""
 
 import contextlib
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -9,7 +10,11 @@ from pathlib import Path
 from edge.system.errors import InputError
 
 
-class InUseError(InputError):
+class StateDirError(InputError):
+    pass
+
+
+class InUseError(StateDirError):
     pass
 
 
@@ -20,11 +25,17 @@ def claimed(folder: Path) -> Iterator[None]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        raise InputError(f"node.state_dir {folder}: {error.strerror}") from error
+        if error.errno != errno.ENOSPC:
+            cause = "this is a file, not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise StateDirError(f"node.state_dir {folder}: {cause}") from error
+        descriptor = None
+    if descriptor is None:
+        yield  # The card is too full even for a folder. Alerts go out from memory.
+        return
     try:
         # A card that has turned read-only is no reason to stop listening; a wrong owner is a mistake.
         if not os.access(folder, os.W_OK) and not os.statvfs(folder).f_flag & os.ST_RDONLY:
-            raise InputError(f"node.state_dir {folder}: this user may not write there")
+            raise StateDirError(f"node.state_dir {folder}: this user may not write there")
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

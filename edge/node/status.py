@@ -3,11 +3,12 @@
 import logging
 import math
 
-from edge.audio.source import boot_s
+from edge.audio.health import DEAFNESS
 from edge.mqtt.messages.status import Microphone, State, Status
 from edge.node.node import Node
 from edge.system import systemd
 from edge.system.board import LOW_DISK_MB, disk_free_mb, temperature_c
+from edge.system.clock import boot_s
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,8 @@ def state_of(node: Node) -> State:
         return "asleep"
     if node.stopping:
         return "stopped"
-    if microphone in ("missing", "stalled", "flat"):
+    # A microphone that was failing when the node let go of it is still at fault.
+    if node.source.state.problem or node.pipeline.health.deafness or not node.setup.plan.models.sounds.labels:
         return "deaf"
     if microphone == "off" or node.power.tier == "resting":
         return "resting"
@@ -31,8 +33,14 @@ def state_of(node: Node) -> State:
 
 def status_of(node: Node) -> Status:
     """The link's thread calls this too, so it only reads."""
-    setup, seconds, health, source = node.setup, node.hearing.seconds, node.hearing.health, node.source.state
+    setup, seconds, health, source = (
+        node.setup,
+        node.pipeline.seconds,
+        node.pipeline.health,
+        node.source.state,
+    )
     config, state, tally = setup.config, state_of(node), node.outbox.tally()
+    error_ms = node.clock.error_ms
     free_mb = disk_free_mb(config.node.state_dir)
     low_disk = ["the card is nearly full"] * (free_mb is not None and free_mb < LOW_DISK_MB)
     return Status(
@@ -42,6 +50,7 @@ def status_of(node: Node) -> Status:
         instance=node.identity.instance,
         time=node.clock.time_of(boot_s()),
         clock=node.clock.state,
+        clock_error_ms=None if error_ms is None else float(f"{error_ms:.2g}"),
         interval_s=config.node.status_interval_s,
         uptime_s=round(boot_s() - node.started_s),
         latitude=config.node.latitude,
@@ -63,6 +72,7 @@ def status_of(node: Node) -> Status:
             restarts=source.restarts,
         ),
         backlog=tally.backlog,
+        possible_backlog=tally.possible or None,
         given_up=tally.given_up,
         stream=tally.stream,
         sent_through=tally.sent_through,
@@ -72,12 +82,17 @@ def status_of(node: Node) -> Status:
         temperature_c=temperature_c(),
         versions=setup.versions,
         thresholds=setup.thresholds,
-        allows=(*["clip"] * config.allow.clips, *["settings"] * config.allow.settings),
+        allows=(
+            *["clip"] * config.allow.clips,
+            *["settings"] * config.allow.settings,
+            *["updates"] * config.allow.updates,
+        ),
+        updates=node.updater.reports or None,
         settings_request=setup.overrides.request if setup.overrides else None,
     )
 
 
-class Herald:
+class StatusTimer:
     """Announces the status when it changes, and at the heartbeat."""
 
     def __init__(self, node: Node) -> None:
@@ -89,12 +104,13 @@ class Herald:
 
     def check(self, now: float) -> None:
         node = self._node
-        state, problems, faults = state_of(node), _problems(node), node.hearing.health.faults
+        state, problems, faults = state_of(node), _problems(node), node.pipeline.health.faults
         for problem in problems:
             if problem not in self._problems:
                 log.warning(problem)
         self._problems = problems
-        gist = (state, problems, faults, node.power.tier, node.clock.synced, node.setup)
+        updates = [(report.state, report.serial, report.error) for report in node.updater.reports]
+        gist = (updates, state, problems, faults, node.power.tier, node.clock.synced, node.setup)
         credit = min(_BURST, self._credit + (now - self._told_at) / _REFILL_S)
         overdue = now - self._told_at >= node.setup.config.node.status_interval_s
         if overdue or (credit >= 1 and gist != self._told):
@@ -106,19 +122,18 @@ class Herald:
 
 def _microphone_state(node: Node) -> str:
     state = node.source.state.state
-    return "flat" if node.hearing.health.flat and state not in ("missing", "stalled") else state
+    return state if state in ("missing", "stalled") else node.pipeline.health.deafness or state
 
 
 def _problems(node: Node) -> list[str]:
     link = node.link
     found = [
         node.source.state.problem,
-        "microphone: it gives only zeros or a constant" * (_microphone_state(node) == "flat"),
-        "analysis fell behind, so species are left out for now" * node.hearing.shedding,
-        node.setup.problem,
+        (cause := DEAFNESS.get(_microphone_state(node))) and f"microphone: it gives {cause}",
+        "analysis fell behind, so species are left out for now" * node.pipeline.shedding,
+        *node.setup.problems,
         node.power.problem,
         *node.outbox.problems,
         *(link.problems if link else ()),
-        *node.setup.plan.notes,
     ]
     return [problem for problem in found if problem]

@@ -10,6 +10,11 @@ from collections.abc import Iterator
 def starting_up() -> Iterator[None]:
     """For loading and warming the models."""
     yield
+    freeze_start_up()
+
+
+def freeze_start_up() -> None:
+    """For once the models are warm."""
     give_back_memory()
     # What start-up made stays for good, so the collector need never look at it again, even at exit.
     gc.freeze()

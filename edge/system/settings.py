@@ -63,7 +63,11 @@ def read_secret(key: str, secret: SecretStr | None, file: Path | None) -> str | 
     if file is None:
         return secret.get_secret_value() if secret else None
     try:
-        return file.read_text("utf-8-sig").rstrip("\r\n")
+        text = file.read_text("utf-8-sig").rstrip("\r\n")
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
         raise InputError(f"{key} {file}: {cause}") from error
+    # A power cut can leave a file with no bytes, or with zeros.
+    if not text or "\0" in text:
+        raise InputError(f"{key} {file}: the file is empty or damaged")
+    return text

@@ -31,6 +31,7 @@ def test_the_demo_shows_three_kinds_of_alert_and_calls_its_scene_synthesised():
     starts = [alert["kind"] for alert in json_lines(result.stdout) if alert["phase"] == "start"]
     assert (result.returncode, starts) == (0, ["species", "gunshot", "chainsaw"])
     assert "synthesised" in result.stderr
+    assert "XNNPACK" not in result.stderr
 
 
 def test_the_demo_names_a_file_it_cannot_read():

@@ -69,6 +69,14 @@ def test_tls_is_the_default_and_paths_start_at_the_file():
     assert config.node.state_dir == Path("/site/state")
 
 
+def test_an_anchor_bomb_is_refused_as_a_key_and_as_a_value():
+    anchors = ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(29))
+    with pytest.raises(InputError, match=r"line 1: a key should be plain text"):
+        parse(f"? [&a0 x, {anchors}]\n: 1")
+    with pytest.raises(InputError, match="too many values"):
+        parse(f"detect: [&a0 x, {anchors}]")
+
+
 def test_anchors_share_settings():
     config = parse("detect:\n  gunshot: &g {threshold: 0.8, hits: 2}\n  chainsaw: {<<: *g, hits: 3}")
     assert (config.detect["chainsaw"].threshold, config.detect["chainsaw"].hits) == (0.8, 3)

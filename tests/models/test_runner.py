@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
-from edge.detectors.sounds.listener import HEAD
-from edge.models.bundle import load_bundle, shipped
+from edge.models.bundle import shipped
 from edge.models.runner import Runner
 from edge.system.errors import InputError
 
@@ -18,7 +17,7 @@ def runs_wholly_on_xnnpack(model):
 
 
 def test_input_beyond_the_range_is_clipped_and_does_not_wrap():
-    runner = Runner(load_bundle(shipped("sounds"), "sounds").read(HEAD))
+    runner = Runner((shipped("sounds") / "head.tflite").read_bytes())
     outputs = [runner(np.full(runner.input_shapes[0], value, np.float32)) for value in (1e3, 12345, 0)]
     assert np.array_equal(outputs[0], outputs[1])
     assert not np.array_equal(outputs[0], outputs[2])

@@ -4,6 +4,7 @@ import itertools
 import signal
 import subprocess
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -19,9 +20,10 @@ from edge.mqtt.link import Identity, Link
 from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import decode
 from edge.mqtt.outbox import Outbox
+from edge.mqtt.store import Entry
 from tests.broker import Inbox, wait_for
 from tests.mqtt.lossy import LossyRelay
-from tests.samples import entries
+from tests.samples import alert, entries
 
 
 @pytest.fixture
@@ -117,12 +119,12 @@ def test_waits_grow_to_a_ceiling_with_jitter():
 
 
 def test_a_lost_acknowledgement_causes_a_resend_with_the_same_id(broker, inbox, outbox, start_link):
-    [alert] = outbox.add(entries("gunshot"))
+    [shot] = outbox.add(entries("gunshot"))
     with contextlib.closing(LossyRelay(broker.port, lambda: relay.lost == 0)) as relay:
         start_link(broker.mqtt | {"port": relay.port, "timeout_s": 1})
         wait_until_drained(outbox)
     wait_for(lambda: len(received(inbox)) >= 2)
-    assert set(received(inbox)) == {alert}
+    assert set(received(inbox)) == {shot}
 
 
 def test_a_denied_alert_stays_queued_and_blocks_no_other(idle_broker, outbox, start_link):
@@ -139,6 +141,70 @@ def test_a_denied_alert_stays_queued_and_blocks_no_other(idle_broker, outbox, st
         broker.process.send_signal(signal.SIGHUP)
         wait_until_drained(outbox)
         assert link.problems == []
+
+
+def possibles(count):
+    return [Entry(alert("gunshot", possible=True)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_possible_threats_go_behind_sure_ones_and_only_the_newest_of_a_storm(
+    broker, inbox, outbox, start_link, compact
+):
+    storm = outbox.add(possibles(40))
+    outbox.add(entries("species", *["gunshot"] * 20))
+    link = start_link(broker.mqtt, possible_per_hour=5, compact=compact)
+    link.finish()
+    assert link.drained.wait(60)
+    inbox.wait("species")
+    assert [bool(each.possible) for each in received(inbox)] == [False] * 20 + [True] * 5 + [False]
+    assert {each.id for each in received(inbox)[20:25]} == {each.id for each in storm[-5:]}
+    assert sum(message.topic == "forest/ridge/possible/gunshot" for message in inbox.messages) == 5
+    assert (outbox.tally().backlog, outbox.tally().possible) == (0, 35)
+
+
+def test_an_acl_from_before_possible_threats_blocks_nothing_else(idle_broker, outbox, start_link):
+    acl = idle_broker.folder / "acl"
+    acl.write_text(old := "topic read #\ntopic write forest/ridge/alert/+\ntopic write forest/ridge/status\n")
+    broker = idle_broker.start(f"allow_anonymous true\nacl_file {acl}")
+    outbox.add([*possibles(10), *entries("gunshot", "species")])
+    link = start_link(broker.mqtt)
+    link.finish()
+    assert link.drained.wait(60)
+    assert "possible/gunshot" in wait_for_problem(link, "ACL")
+    assert (outbox.tally().backlog, outbox.tally().sent_through) == (0, 2)
+    acl.write_text(old + "topic write forest/ridge/possible/+\n")
+    broker.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: outbox.tally().possible == 0)
+    assert link.problems == []
+
+
+@pytest.mark.parametrize("receive_maximum", [1, 10])
+def test_a_backlog_keeps_within_the_broker_s_receive_maximum(
+    idle_broker, outbox, start_link, receive_maximum
+):
+    broker = idle_broker.start(f"allow_anonymous true\nmax_inflight_messages {receive_maximum}")
+
+    def more_threats_and_a_slow_answer():
+        if outbox.last_seq < 120:
+            outbox.add(entries(*["gunshot"] * 20))
+        time.sleep(0.002)
+
+    outbox.add(entries(*["gunshot"] * 40))
+    with contextlib.closing(LossyRelay(broker.port, more_threats_and_a_slow_answer)) as relay:
+        start_link(broker.mqtt | {"port": relay.port})
+        wait_for(lambda: outbox.tally().sent_through == 120)
+    # Mosquitto announces the limit, but only stricter brokers hang up on a client that breaks it.
+    assert 0 < relay.most_unacknowledged <= receive_maximum
+
+
+def test_a_broker_that_retains_nothing_still_gets_the_alerts_and_is_named(idle_broker, outbox, start_link):
+    broker = idle_broker.start("allow_anonymous true\nretain_available false")
+    with contextlib.closing(Inbox(broker.port)) as inbox:
+        outbox.add(entries("gunshot"))
+        wait_for_problem(start_link(broker.mqtt), "retain_available")
+        inbox.wait("gunshot")
+        inbox.wait("status")
 
 
 def test_on_a_thin_link_species_go_as_digests_and_threats_compact(broker, inbox, outbox, start_link):

@@ -29,10 +29,17 @@ def test_voltages_are_read_in_each_driver_s_unit(tmp_path, name, reading):
     assert (seen, power.report.volts) == (["resting"], 12.7)
 
 
-def test_a_broken_gauge_is_named_and_leaves_the_node_listening(tmp_path):
-    seen, power = tiers(tmp_path / "capacity", [3, "?"])
-    assert seen == ["flat", "normal"]
+@pytest.mark.parametrize("reading", ["?", "", -1, 255])
+def test_a_broken_gauge_is_named_and_the_node_listens_for_threats_only(tmp_path, reading):
+    seen, power = tiers(tmp_path / "capacity", [3, reading, 90, reading])
+    assert seen == ["flat", "saving", "normal", "saving"]
     assert "capacity" in power.problem
+    assert all(power.may_listen(minute * 60) for minute in range(9))
+
+
+def test_no_volts_at_all_is_a_broken_gauge_and_not_a_flat_battery(tmp_path):
+    levels = {"saving_below": 13, "resting_below": 12.8, "flat_below": 12, "hysteresis": 0.2}
+    assert tiers(tmp_path / "in1_input", [0, 0], **levels)[0] == ["saving", "saving"]
 
 
 def test_resting_listens_one_minute_in_four(tmp_path):

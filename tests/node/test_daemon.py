@@ -105,7 +105,7 @@ def test_systemd_hears_ready_the_watchdog_and_stopping(start_node, long_quiet):
 
 
 def test_a_thread_s_death_ends_the_process(broker, long_quiet, tmp_path):
-    fault = "from edge.mqtt.dispatch import Dispatch; Dispatch.next_parcels = None"
+    fault = "from edge.mqtt.dispatch import Dispatch; Dispatch.next_publications = None"
     node = NodeProcess(
         write_config(tmp_path, mqtt=broker.mqtt), "--input", long_quiet, command=patched(fault)
     )

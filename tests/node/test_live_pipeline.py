@@ -11,7 +11,7 @@ from edge.audio.source import Chunk, Moment
 from edge.audio.synthetic_song import SPECIES
 from edge.detectors.species.listener import SpeciesListener
 from edge.node.clips import CLIP_S
-from edge.node.live_pipeline import Hearing
+from edge.node.live_pipeline import LivePipeline
 from edge.system import clock
 from tests.config.test_file import parse
 from tests.samples import noise
@@ -26,35 +26,35 @@ def chunks(samples, start_s=0.0, recorded=False):
 def hear(models):
     def hear(source, settings=""):
         detections = []
-        hearing = Hearing(make_plan(parse(settings), models), clock.Clock(False), detections.extend)
+        pipeline = LivePipeline(make_plan(parse(settings), models), clock.Clock(False), detections.extend)
         for chunk in source:
-            hearing.take(chunk)
-        hearing.flush()
-        return {hearing.plan.kind_of(detection.label) for detection in detections}, hearing
+            pipeline.take(chunk)
+        pipeline.flush()
+        return {pipeline.plan.kind_of(detection.label) for detection in detections}, pipeline
 
     return hear
 
 
 def test_a_node_that_falls_behind_sheds_species_keeps_threats_and_says_so(hear, scene):
-    kinds, hearing = hear(replace(chunk, lag_s=6) for chunk in chunks(load(scene)))
+    kinds, pipeline = hear(replace(chunk, lag_s=6) for chunk in chunks(load(scene)))
     assert kinds == {"gunshot", "chainsaw"}
-    assert hearing.seconds.species_shed == hearing.seconds.analysed == 40
+    assert pipeline.seconds.species_shed == pipeline.seconds.analysed == 40
 
 
 def test_species_come_back_once_the_lag_is_gone(hear, scene):
     source = list(chunks(np.concatenate([noise(40, 0.002), load(scene)])))
-    kinds, hearing = hear([replace(source[0], lag_s=6), *source[1:]])
+    kinds, pipeline = hear([replace(source[0], lag_s=6), *source[1:]])
     assert "species" in kinds
-    assert hearing.seconds.species_shed == pytest.approx(30, abs=1)
+    assert pipeline.seconds.species_shed == pytest.approx(30, abs=1)
 
 
 def test_the_splice_of_an_overflow_is_no_gunshot_and_its_loss_is_counted(hear):
     loud = list(
         chunks(noise(8, 0.2) * np.exp(-np.arange(8 * RATE_HZ) / 6000, dtype=np.float32) + noise(8), 10)
     )
-    kinds, hearing = hear([*chunks(noise(8)), replace(loud[0], spliced=True), *loud[1:]])
+    kinds, pipeline = hear([*chunks(noise(8)), replace(loud[0], spliced=True), *loud[1:]])
     assert kinds == set()
-    assert hearing.seconds.lost == 2
+    assert pipeline.seconds.lost == 2
 
 
 @pytest.mark.parametrize(("hour", "heard"), [(12, False), (23, True)])
@@ -82,13 +82,13 @@ def test_a_late_species_alert_still_finds_its_clip(request, models, scene, quiet
 
     def cut_clips(detections):
         starts = [each.end - CLIP_S * RATE_HZ for each in detections if each.label == SPECIES]
-        clips.extend(hearing.history.between(start, start + CLIP_S * RATE_HZ) for start in starts)
+        clips.extend(pipeline.history.between(start, start + CLIP_S * RATE_HZ) for start in starts)
 
     # BirdNET is not taken in by a synthesised song.
     plan = make_plan(parse(f"detect: {{{SPECIES}: {{threshold: 0.001}}}}"), models)
-    hearing = Hearing(plan, clock.Clock(False), cut_clips)
+    pipeline = LivePipeline(plan, clock.Clock(False), cut_clips)
     for chunk in chunks(np.concatenate([noise(quiet_s, 0.002), load(scene), noise(20, 0.002)])):
-        hearing.take(chunk)
+        pipeline.take(chunk)
     lengths = {len(clip) for clip in clips}
-    hearing.flush()
+    pipeline.flush()
     assert lengths == {CLIP_S * RATE_HZ}

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from edge.mqtt.messages.fields import Confidence, Count, Latitude, Longitude, Message, Name, Text, Time
+from edge.mqtt.messages.update import UpdateReport
 
 State = Literal["starting", "listening", "deaf", "resting", "asleep", "stopped", "lost"]
 """`resting`: between listening periods. `asleep`: the battery is flat. `lost`: the will."""
@@ -12,7 +13,7 @@ Tier = Literal["normal", "saving", "resting", "flat"]
 
 class Microphone(Message):
     state: Name
-    """`ok`, `starting`, `missing`, `stalled`, `flat` (zeros or a constant), `off` or `files`."""
+    """`ok`, `starting`, `missing`, `stalled`, `flat` (a constant, or its last bit), `hum`, `off` or `files`."""
     name: Text | None = None
     rate_hz: Count | None = None
     channels: Count | None = None
@@ -42,6 +43,7 @@ class Status(Message):
     """Differs between two devices that were given one name."""
     time: Time | None = None
     clock: Name | None = None
+    clock_error_ms: float | None = None
     interval_s: float | None = None
     """The next status is due within this time."""
     uptime_s: Count | None = None
@@ -56,6 +58,8 @@ class Status(Message):
     microphone: Microphone | None = None
 
     backlog: Count | None = None
+    possible_backlog: Count | None = None
+    """Possible threats that wait for their rate limit. `backlog` leaves them out."""
     given_up: Count | None = None
     stream: Name | None = None
     sent_through: Count | None = None
@@ -70,6 +74,7 @@ class Status(Message):
     thresholds: dict[Name, Confidence] | None = None
     """Of every sound that is switched on, and of each species whose threshold is not its bundle's."""
     allows: tuple[Name, ...] = ()
-    """The requests that the node's YAML allows: `clip`, `settings`."""
+    """The requests that the node's YAML allows: `clip`, `settings`, `updates`."""
     settings_request: Name | None = None
     """The id of the last settings request that was applied."""
+    updates: tuple[UpdateReport, ...] | None = None

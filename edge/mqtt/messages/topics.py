@@ -19,6 +19,12 @@ class Topics:
     def alert(self, kind: str) -> str:
         return self._under(f"alert/{kind}")
 
+    def possible(self, kind: str) -> str:
+        return self._under(f"possible/{kind}")
+
+    def of(self, alert: Alert) -> str:
+        return self.possible(alert.kind) if alert.possible else self.alert(alert.kind)
+
     def clip(self, alert_id: str) -> str:
         return self._under(f"clip/{alert_id}")
 
@@ -66,10 +72,10 @@ def decode(prefix: str, topic: str, payload: bytes) -> tuple[str, Content]:
         raise OversizedError(f"{len(payload)} bytes")
     content: list[Alert] | Status
     match leaf:
-        case ["alert", _] if payload.startswith(compact.MARK):
-            content = [compact.unpack(payload, node)]
         case ["alert", _]:
-            content = [Alert.model_validate_json(payload)]
+            content = [_alert(payload, node).model_copy(update={"possible": None})]
+        case ["possible", _]:
+            content = [_alert(payload, node).model_copy(update={"possible": True})]
         case ["digest"]:
             content = digest.unpack(payload)
         case ["status"]:
@@ -83,3 +89,9 @@ def decode(prefix: str, topic: str, payload: bytes) -> tuple[str, Content]:
     if ({alert.node for alert in content} if isinstance(content, list) else {content.node}) - {node}:
         raise WrongNodeError(node)
     return node, content
+
+
+def _alert(payload: bytes, node: str) -> Alert:
+    return (
+        compact.unpack(payload, node) if compact.is_compact(payload) else Alert.model_validate_json(payload)
+    )
