@@ -1,7 +1,130 @@
-"""When each round of a shot arrives."""
+"""When each round of a shot arrives, to about a millisecond.
 
-from edge.audio.samples import Samples
+The audio is whitened against its own background, so that a faint shot stands out wherever the background is
+weak. A round is a sudden peak of the power that is neither an echo nor much fainter than its neighbours. Its
+onset is where the power first rises, since the direct sound comes first but is often not the loudest.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.audio.samples import RATE_HZ, Samples
+
+_Floats = NDArray[np.float64]
+
+_MS = RATE_HZ // 1000
+_FRAME = 512
+_BAND_HZ = (120, 2000)
+_THINNING = 3  # The band leaves little above 4 kHz.
+_EDGE_MS = 60
+_PEAK_MS = 8
+_BEFORE_MS = 80
+
+# A round is this far over the background, and over the moments before it.
+_RISE_DB = 7.5
+# Beside a louder peak, a round is nearly as loud. A peak that stands well clear may be another gun's.
+_UNDER_LOUDEST_DB = 6.0
+_CLEAR_DB, _CLEAR_UNDER_LOUDEST_DB = 16.0, 15.0
+# After a peak, for this many milliseconds, what is this much fainter is its echo.
+_ECHOES = ((400, 1.5), (1200, 6.0))
+_CLOSEST_MS = 250
+# The direct sound may come this long before the loudest, and be this much fainter.
+_DIRECT_MS, _DIRECT_UNDER_DB, _DIRECT_RISE_DB = 120, 20.0, 9.0
+_LIKENESS_MS, _LEAST_LIKENESS = 150, 0.4
 
 
 def find_rounds(samples: Samples) -> list[int]:
-    return []
+    """The sample at which each round begins, in order. None is found within 60 ms of either end."""
+    if len(samples) < 4 * _EDGE_MS * _MS:
+        return []
+    whitened = _whitened(samples)[: len(samples) // _MS * _MS]
+    power = whitened**2
+    by_ms = power.reshape(-1, _MS).mean(axis=1)
+    by_ms += 1e-9 * by_ms.max() + 1e-30
+    level_db = _decibels(_ahead(by_ms, _PEAK_MS))
+    before_db = _decibels(_behind(by_ms, _BEFORE_MS))
+    onsets = [_onset(power, level_db, before_db, peak) for peak in _peaks(level_db, before_db)]
+    return sorted(onsets[:1] + [_aligned(whitened, onsets[0], onset) for onset in onsets[1:]])
+
+
+def _whitened(samples: Samples) -> _Floats:
+    """The filter has minimum phase, so nothing of a loud shot comes out before its onset."""
+    frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME) * np.hanning(_FRAME)
+    spectra = abs(np.fft.rfft(frames)) ** 2
+    background = np.quantile(spectra, 0.3, axis=0) + 1e-7 * spectra.mean() + 1e-30
+    low, high = (np.fft.rfftfreq(_FRAME, 1 / RATE_HZ).clip(10) / edge_hz for edge_hz in _BAND_HZ)
+    # An empty band, such as the top of an 8 kHz recording, must not be raised.
+    background = np.maximum(background, 0.1 * np.median(background[(low > 1) & (high < 1)]))
+    cepstrum = np.fft.irfft(-0.5 * np.log(background * (1 + low**-4) * (1 + high**6)))
+    cepstrum[1 : _FRAME // 2] *= 2
+    cepstrum[_FRAME // 2 + 1 :] = 0
+    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[: _FRAME // 2]
+    whitened: _Floats = np.convolve(samples, response)[: len(samples)]
+    whitened[: len(response)] = whitened[len(response) : 2 * len(response)]
+    return whitened
+
+
+def _peaks(level_db: _Floats, before_db: _Floats) -> list[int]:
+    """The millisecond of each round's loudest moment."""
+    floor_db, loudest_db = np.quantile(level_db, 0.3), level_db.max()
+    near_loudest_db = max(floor_db + _RISE_DB, loudest_db - _UNDER_LOUDEST_DB)
+    clear_db = max(floor_db + _CLEAR_DB, loudest_db - _CLEAR_UNDER_LOUDEST_DB)
+    free = np.where(level_db >= min(near_loudest_db, clear_db), level_db, -np.inf)
+    peaks = []
+    while free.max() > -np.inf:
+        at = int(free.argmax())
+        rise_db = level_db[at] - before_db[max(at - _DIRECT_MS, 0) : at + 1].min()
+        if rise_db < (_RISE_DB if level_db[at] >= near_loudest_db else _CLEAR_DB):
+            free[max(at - _PEAK_MS, 0) : at + _PEAK_MS] = -np.inf
+            continue
+        peaks.append(at)
+        free[max(at - _CLOSEST_MS, 0) : at + _CLOSEST_MS] = -np.inf
+        for within_ms, under_db in _ECHOES:
+            after = free[at : at + within_ms]
+            after[after < level_db[at] - under_db] = -np.inf
+    return sorted(at for at in peaks if _EDGE_MS <= at < len(level_db) - _EDGE_MS)
+
+
+def _onset(power: _Floats, level_db: _Floats, before_db: _Floats, peak: int) -> int:
+    first = max(peak - _DIRECT_MS, _EDGE_MS // 2)
+    span = slice(first, peak + 1)
+    risen = level_db[span] >= np.maximum(before_db[span] + _DIRECT_RISE_DB, level_db[peak] - _DIRECT_UNDER_DB)
+    at = first + int(risen.argmax()) if risen.any() else peak
+    start = (at - 15) * _MS
+    return start + _change_point(power[start : (at + _PEAK_MS + 2) * _MS])
+
+
+def _aligned(whitened: _Floats, first: int, onset: int) -> int:
+    """A later round begins in the reverberation of the first, but came the same way and has its shape."""
+    start = max(onset - _DIRECT_MS * _MS, first + _LIKENESS_MS * _MS)
+    shape = whitened[first : first + _LIKENESS_MS * _MS : _THINNING]
+    around = whitened[start : onset + (_DIRECT_MS + _LIKENESS_MS) * _MS : _THINNING]
+    if len(around) < len(shape):
+        return onset
+    likeness = np.correlate(around, shape) / (np.linalg.norm(shape) * np.linalg.norm(around) + 1e-30)
+    return start + _THINNING * int(likeness.argmax()) if likeness.max() >= _LEAST_LIKENESS else onset
+
+
+def _change_point(power: _Floats) -> int:
+    """The split into a quiet and a loud part that is likeliest (Akaike's criterion, as in seismology)."""
+    energy = np.cumsum(power + 1e-3 * power.mean() + 1e-30)
+    before = np.arange(_MS, len(power) - _MS)
+    after = len(power) - before
+    quiet, loud = energy[before - 1] / before, (energy[-1] - energy[before - 1]) / after
+    cost = np.where(quiet < loud, before * np.log(quiet) + after * np.log(loud), np.inf)
+    return int(before[cost.argmin()])
+
+
+def _ahead(values: _Floats, count: int) -> _Floats:
+    """The mean of each value and those after it."""
+    return np.convolve(np.pad(values, (0, count - 1), "edge"), np.full(count, 1 / count), "valid")
+
+
+def _behind(values: _Floats, count: int) -> _Floats:
+    """The mean of the values before each."""
+    padded = np.concatenate([np.full(count, np.median(values[:count])), values[:-1]])
+    return np.convolve(padded, np.full(count, 1 / count), "valid")
+
+
+def _decibels(power: _Floats) -> _Floats:
+    return 10 * np.log10(power)
