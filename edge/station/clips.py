@@ -1,26 +1,38 @@
 """The audio of incidents: stored as the node sent it, and turned into a sound and a picture for the page."""
 
 import io
+from collections.abc import Iterable
+from dataclasses import dataclass
 from sqlite3 import Connection
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import soundfile
-from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
 
 from edge.audio.samples import Samples
+from edge.dsp.sonogram import sonogram
 from edge.mqtt.messages.topics import ClipAudio
-from edge.station import requests
-from edge.station.events import Incident
+from edge.station import fleet, requests
+from edge.station.clock import HOUR_MS
 
 LONGEST_S = 60
 TOP_HZ = 8000
 
-_FRAME_S = 0.032
-_COLUMNS = 720
-_RANGE_DB = 50
-_SHADES = ((12, 24, 22), (24, 84, 80), (72, 160, 110), (222, 208, 84), (255, 250, 230))
+_MOST_AWAITED = 8
+_MOST_REFUSED = 3
+
+ClipState = Literal["available", "waiting", "ready", "failed"]
+
+
+@dataclass(frozen=True)
+class OfferedClip:
+    incident: int
+    node: str
+    alert: str
+    time_ms: int
+    confidence: float
+    state: ClipState
+    error: str | None
 
 
 def store(db: Connection, node: str, clip: ClipAudio) -> bool:
@@ -37,18 +49,54 @@ def fetched(db: Connection, node: str, alert: str | None) -> bytes | None:
     return row[0] if row else None
 
 
-def progress(db: Connection, incident: Incident) -> dict[str, Any]:
-    if incident.clip_alert is None:
-        return {"state": "none"}
-    if fetched(db, incident.node, incident.clip_alert):
-        return {"state": "ready"}
-    request = requests.latest(db, incident.node, "clip", incident.clip_alert)
+def of_event(db: Connection, event: int) -> list[OfferedClip]:
+    """In order of time."""
+    rows = db.execute(
+        """
+        SELECT incident, node, alert, time_ms, incident_clips.confidence, clips.rowid IS NOT NULL
+        FROM incidents JOIN incident_clips ON incident = id LEFT JOIN clips USING (node, alert)
+        WHERE event = ? ORDER BY time_ms, incident
+        """,
+        (event,),
+    ).fetchall()
+    return [OfferedClip(*row[:5], *_progress(db, row["node"], row["alert"], row[5])) for row in rows]
+
+
+def _progress(db: Connection, node: str, alert: str, held: bool) -> tuple[ClipState, str | None]:
+    request = None if held else requests.latest(db, node, "clip", alert)
     if request is None:
-        return {"state": "available"}
+        return "ready" if held else "available", None
     if request["state"] == "waiting":
-        return {"state": "waiting"}
+        return "waiting", None
     # A node replies after it has sent the clip.
-    return {"state": "failed", "error": request["error"] or "the clip was lost on the way"}
+    return "failed", request["error"] or "the clip was lost on the way"
+
+
+def best(offered: Iterable[OfferedClip]) -> OfferedClip | None:
+    """The one to hear first: the highest score, unless its node could not send it."""
+    return max(offered, key=lambda clip: (clip.state != "failed", clip.confidence), default=None)
+
+
+def prefetch(db: Connection, event: int, now_ms: int) -> bool:
+    """Ask for a threat's best clip before a ranger does. False if that is not needed, or would be unwise.
+
+    A node that keeps refusing (its day's budget is spent, say), or that still owes several, is left alone.
+    """
+    clip = best(of_event(db, event))
+    if clip is None or clip.state != "available":
+        return False
+    status = fleet.last_status(db, clip.node)
+    waiting, refused = db.execute(
+        """
+        SELECT total(state = 'waiting'), total(state = 'failed' AND sent_ms > ?)
+        FROM requests WHERE node = ? AND type = 'clip'
+        """,
+        (now_ms - HOUR_MS, clip.node),
+    ).fetchone()
+    if (status and "clip" not in status.allows) or waiting >= _MOST_AWAITED or refused >= _MOST_REFUSED:
+        return False
+    requests.ask_for_clip(db, clip.node, clip.alert)
+    return True
 
 
 def as_wav(opus: bytes) -> bytes:
@@ -61,20 +109,8 @@ def as_wav(opus: bytes) -> bytes:
 
 def spectrogram_png(opus: bytes) -> bytes:
     """Time runs to the right, and pitch upward from 0 to `TOP_HZ`."""
-    samples, rate_hz = _decode(opus)
-    frame = round(_FRAME_S * rate_hz)
-    starts = np.linspace(0, len(samples), _COLUMNS).astype(int)
-    frames = sliding_window_view(np.pad(samples, (frame // 2, frame)), frame)[starts] * np.hanning(frame)
-    level_db = 20 * np.log10(np.abs(np.fft.rfft(frames))[:, : round(TOP_HZ * _FRAME_S)] + 1e-9)
-    quiet_db = max(np.percentile(level_db, 30), level_db.max() - 1.5 * _RANGE_DB)
-    shade = np.zeros((round(TOP_HZ * _FRAME_S), _COLUMNS))
-    shade[: level_db.shape[1]] = (level_db.T - quiet_db) / max(level_db.max() - quiet_db, _RANGE_DB)
-    picture = Image.fromarray((63 * shade[::-1].clip(0, 1)).astype(np.uint8))
-    steps = np.linspace(0, len(_SHADES) - 1, 64)
-    palette = [np.interp(steps, range(len(_SHADES)), channel) for channel in zip(*_SHADES, strict=True)]
-    picture.putpalette(np.stack(palette, axis=1).astype(np.uint8).tobytes())
     png = io.BytesIO()
-    picture.save(png, "PNG")
+    sonogram(*_decode(opus), TOP_HZ).save(png, "PNG")
     return png.getvalue()
 
 

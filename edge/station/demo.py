@@ -1,14 +1,17 @@
 """`station --demo`: a simulated fleet in place of the broker. Everything after that is real."""
 
+import math
 import random
 import threading
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from edge.station import events, requests
+from edge import __version__
+from edge.station import fleet, requests, verdicts
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS, now_ms, to_ms
-from edge.station.context import Desk
+from edge.station.context import Station
 from edge.station.intake import Publication
+from edge.station.location import locator
 from edge.station.simulated import SimulatedNode
 
 # Kilometres east and north of the middle.
@@ -28,6 +31,7 @@ _PLACES = {
 }
 _FAULTS: dict[str, dict[str, Any]] = {
     "marsh-01": {"battery": {"tier": "saving", "percent": 31}},
+    "ridge-03": {"microphone": {"state": "ok", "noise_floor_db": -44, "faults": ["hum"]}},
     "north-gate": {
         "state": "deaf",
         "microphone": {"state": "missing"},
@@ -35,6 +39,10 @@ _FAULTS: dict[str, dict[str, Any]] = {
     },
 }
 _SILENT = "south-road"
+_PLANNED = "marsh-03", (0.6, -1.8)
+_GUN = (1.2, 0.2)
+_EARSHOT_KM = 2.4
+_SOUND_KM_S = 0.34
 # Common name, incidents a day, and the hour of the peak with its width.
 _BIRDS = {
     "Parus major": ("Great Tit", 38, 8, 2.6),
@@ -50,8 +58,8 @@ _STEP_S = 0.5
 
 
 class Demo:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, station: Station) -> None:
+        self._station = station
         self._random = random.Random(1)
         self._nodes = {name: self._node(name, *place) for name, place in _PLACES.items()}
         self._hearing = [node for name, node in self._nodes.items() if name not in ("north-gate", _SILENT)]
@@ -60,7 +68,7 @@ class Demo:
     def run(self, stop: threading.Event) -> None:
         while not stop.wait(_STEP_S):
             now = now_ms()
-            with self._desk.database.writing() as db:
+            with self._station.database.writing() as db:
                 asked = requests.take_unsent(db, now)
             messages = [each for _, node, body in asked for each in self._nodes[node].answer(body, now)]
             if self._about_every(20):
@@ -69,26 +77,31 @@ class Demo:
                 messages += self._shot(now)
             if self._about_every(60):
                 messages += self._statuses(now)
-            self._desk.intake.take(messages, now)
+            self._station.intake.take(messages, now)
 
     def _about_every(self, seconds: float) -> bool:
         return self._random.random() < _STEP_S / seconds
 
     def _node(self, name: str, east_km: float, north_km: float) -> SimulatedNode:
         facts = {
-            "latitude": round(52.73 + north_km / 111.2, 5),
-            "longitude": round(23.87 + east_km / 67.3, 5),
+            **dict(zip(("latitude", "longitude"), _position(east_km, north_km), strict=True)),
             "battery": {"tier": "normal", "percent": self._random.randint(62, 98)},
             "microphone": {"state": "ok", "noise_floor_db": self._random.uniform(-68, -55)},
             "uptime_s": self._random.randint(5, 90) * 86_400,
             "temperature_c": self._random.uniform(24, 38),
             "disk_free_mb": self._random.randint(18_000, 24_000),
             "backlog": 0,
+            "versions": {"code": __version__},
         }
-        return SimulatedNode(name, self._desk.prefix, **facts | _FAULTS.get(name, {}))
+        return SimulatedNode(name, self._station.prefix, **facts | _FAULTS.get(name, {}))
 
     def _play_history(self, now: int) -> None:
-        messages = [*self._statuses(now), self._nodes[_SILENT].status(now - 9 * HOUR_MS)]
+        for time_ms in range(now - 7 * DAY_MS, now, 4 * HOUR_MS):
+            awake = [
+                node for name, node in self._nodes.items() if name != _SILENT or now - time_ms > 9 * HOUR_MS
+            ]
+            self._station.intake.take([self._earlier_status(node, time_ms, now) for node in awake], time_ms)
+        messages = self._statuses(now)
         midnight = datetime.combine(datetime.now().astimezone(), time()).astimezone()
         for day in range(_DAYS):
             weather = self._random.uniform(0.3, 1.2)
@@ -101,12 +114,32 @@ class Demo:
         messages += self._saw("ridge-01", now - DAY_MS - 2 * HOUR_MS, 0.98, minutes=52)
         messages += self._saw("old-oaks", now - 5 * HOUR_MS, 0.86, minutes=3)
         messages += self._shot(now - 47 * MINUTE_MS)
+        faint, faint_ms = self._nodes["marsh-01"], now - 7 * HOUR_MS
+        messages += [faint.alert("gunshot", faint_ms, confidence=0.58, possible=True), faint.end(faint_ms)]
         messages.append(self._nodes["ridge-02"].alert("chainsaw", now - 4 * MINUTE_MS, confidence=0.97))
-        new = self._desk.intake.take(messages, now)
-        real, false = [each for each in new if each.kind == "chainsaw" and now - each.last_ms > DAY_MS]
-        with self._desk.database.writing() as db:
-            events.judge(db, real, "real")
-            events.judge(db, false, "false")
+        new = self._station.intake.take(messages, now)
+        saws = [each for each in new if each.kind == "chainsaw" and now - each.last_ms > DAY_MS]
+        with self._station.database.writing() as db:
+            fleet.plan(db, [(_PLANNED[0], *_position(*_PLANNED[1]))])
+            for saw in saws:
+                verdicts.record(
+                    db, saw.id, "real" if saw.confidence > 0.9 else "false", saw.last_ms + HOUR_MS
+                )
+        while locator.solve_pending(
+            self._station.database, self._station.settings.neighbours_km, lambda *_: None
+        ):
+            pass
+
+    def _earlier_status(self, node: SimulatedNode, time_ms: int, now: int) -> Publication:
+        """The sun charges each battery by day, and a low one has been falling all week."""
+        days_ago, percent = (now - time_ms) / DAY_MS, node.facts["battery"]["percent"]
+        percent += (7 * days_ago if percent < 50 else -6) + 6 * math.sin(2 * math.pi * days_ago)
+        floor_db = node.facts["microphone"].get("noise_floor_db", -60) + self._random.gauss(0, 2)
+        battery, microphone = (
+            {"tier": "normal", "percent": percent},
+            {"state": "ok", "noise_floor_db": floor_db},
+        )
+        return node.status(time_ms, state="listening", battery=battery, microphone=microphone, problems=())
 
     def _statuses(self, now: int) -> list[Publication]:
         return [node.status(now) for name, node in self._nodes.items() if name != _SILENT]
@@ -123,13 +156,18 @@ class Demo:
             node.end(time_ms + minutes * MINUTE_MS),
         ]
 
-    def _shot(self, time_ms: int) -> list[Publication]:
-        messages = []
-        for name, before_ms, confidence in [
-            ("river-02", 2600, 0.99),
-            ("river-03", 1300, 0.94),
-            ("river-01", 0, 0.88),
-        ]:
-            node, heard_ms = self._nodes[name], time_ms - before_ms
-            messages += [node.alert("gunshot", heard_ms, confidence=confidence, count=1), node.end(heard_ms)]
+    def _shot(self, last_heard_ms: int) -> list[Publication]:
+        """Each node in earshot hears it when the sound gets there, by a clock that is a few ms off."""
+        fired_ms, messages = last_heard_ms - 1000 * _EARSHOT_KM / _SOUND_KM_S, []
+        for node in self._hearing:
+            km = math.dist(_GUN, _PLACES[node.name])
+            if km < _EARSHOT_KM:
+                heard_ms = round(fired_ms + 1000 * km / _SOUND_KM_S + self._random.gauss(0, 3))
+                timing = {"count": 1, "rounds": 1, "onsets_ms": (0,), "clock_error_ms": 5}
+                start = node.alert("gunshot", heard_ms, confidence=round(1.02 - 0.06 * km, 3), **timing)
+                messages += [start, node.end(heard_ms)]
         return messages
+
+
+def _position(east_km: float, north_km: float) -> tuple[float, float]:
+    return round(52.73 + north_km / 111.28, 6), round(23.87 + east_km / 67.55, 6)

@@ -34,6 +34,7 @@ class SimulatedNode:
         }
         self.stream = new_id()[:8]
         self.alerts: list[Alert] = []
+        self._numbered = 0
 
     def alert(self, label: str, time_ms: int, **fields: Any) -> Publication:
         """The start of a new incident, unless `fields` say otherwise."""
@@ -47,22 +48,26 @@ class SimulatedNode:
             "time": from_ms(time_ms),
             "clock": "synced",
             "confidence": 0.9,
-            "stream": self.stream,
-            "seq": len(self.alerts) + 1,
             "clip": True,
         }
+        if not fields.get("possible"):
+            self._numbered += 1
+            usual |= {"stream": self.stream, "seq": self._numbered}
         self.alerts.append(Alert.model_validate(usual | fields))
         return self._published(self.alerts[-1])
 
-    def end(self, time_ms: int, **fields: Any) -> Publication:
-        """The end of its latest incident."""
+    def update(self, time_ms: int, **fields: Any) -> Publication:
+        """More of its latest incident."""
         last = self.alerts[-1]
-        same = {"incident": last.incident, "confidence": last.confidence, "phase": "end", "clip": None}
-        return self.alert(last.label, time_ms, **same | fields)
+        same = {"incident": last.incident, "confidence": last.confidence, "possible": last.possible}
+        return self.alert(last.label, time_ms, **same | {"phase": "update"} | fields)
+
+    def end(self, time_ms: int, **fields: Any) -> Publication:
+        return self.update(time_ms, **{"phase": "end", "clip": None} | fields)
 
     def status(self, time_ms: int, **fields: Any) -> Publication:
         usual = {"node": self.name, "time": from_ms(time_ms), "clock": "synced", "interval_s": 900}
-        progress = {"stream": self.stream, "sent_through": len(self.alerts)}
+        progress = {"stream": self.stream, "sent_through": self._numbered}
         return self.topics.status, Status.model_validate(usual | progress | self.facts | fields).encode()
 
     def answer(self, payload: bytes, time_ms: int) -> Iterator[Publication]:
@@ -77,17 +82,18 @@ class SimulatedNode:
             self.facts |= {"thresholds": thresholds, "settings_request": request.id}
             yield self.status(time_ms)
         else:
-            held = [alert for first, last in request.ranges for alert in self.alerts[first - 1 : last]]
+            numbered = [alert for alert in self.alerts if not alert.possible]
+            held = [alert for first, last in request.ranges for alert in numbered[first - 1 : last]]
             yield from map(self._published, held)
             resent = len(held)
         yield self.topics.reply, Reply(request=request.id, ok=True, resent=resent).encode()
 
     def _published(self, alert: Alert) -> Publication:
-        return self.topics.alert(alert.kind), alert.encode()
+        return self.topics.of(alert), alert.encode()
 
 
 def _opus(alert: Alert) -> bytes:
-    rng = np.random.default_rng(alert.seq)
+    rng = np.random.default_rng(alert.seq or 0)
     if alert.kind == "chainsaw":
         sound = synthetic.chainsaw(_CLIP_S, rng)
     else:

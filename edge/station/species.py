@@ -4,13 +4,14 @@ Incidents are counted as they arrive, by the quarter of an hour, so that the cha
 many there are, and can be drawn for any time zone.
 """
 
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 
-from edge.station.clock import DAY_MS, from_ms, to_ms
+from edge.station.clock import DAY_MS, from_ms
+from edge.station.local_days import first_of_last, midnight_ms
 
 MAX_DAYS = 92
 
@@ -29,8 +30,8 @@ def tally(db: Connection, label: str, began_ms: int, change: int) -> None:
 
 def activity(db: Connection, days: int, zone: tzinfo, now_ms: int) -> dict[str, Any]:
     """Each species' incidents of the last `days` local days, by day and by hour, the commonest first."""
-    first = from_ms(now_ms).astimezone(zone).date() - timedelta(days - 1)
-    first_day, last_day = to_ms(datetime.combine(first, time(), zone)) // DAY_MS, now_ms // DAY_MS
+    first = first_of_last(days, zone, now_ms)
+    first_day, last_day = midnight_ms(first, zone) // DAY_MS, now_ms // DAY_MS
     starts = [
         from_ms(quarter * _QUARTER_MS).astimezone(zone)
         for quarter in range(first_day * _QUARTERS, (last_day + 1) * _QUARTERS)

@@ -52,6 +52,15 @@ def test_tests_other_sounds_and_older_days_are_left_out(room):
     assert totals(room) == {"Parus major": 1}
 
 
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Manaus"])
+def test_the_spreadsheets_seven_days_are_the_charts(room, zone):
+    node = SimulatedNode("a")
+    room.take(*(node.alert("Parus major", room.now - hours * HOUR_MS) for hours in range(140, 175)))
+    (tit,) = room.get("species", days=7, tz=zone)["species"]
+    spreadsheet = room.http.get("/api/incidents.csv", params={"days": 7, "tz": zone}).text
+    assert spreadsheet.count("Parus major") == tit["total"] < 35
+
+
 def test_a_false_alarm_leaves_the_count_and_an_undo_puts_it_back(room):
     (event,) = room.take(SimulatedNode("a").alert("Parus major", room.now))
     for verdict, expected in [("false", 0), ("false", 0), (None, 1), ("real", 1), ("false", 0)]:

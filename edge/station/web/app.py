@@ -19,51 +19,74 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from edge.mqtt.messages.fields import MAX_MESSAGE_BYTES
-from edge.station.context import Desk
+from edge.station.context import Station
 from edge.station.web import forms
-from edge.station.web.api import Api, Json
-from edge.station.web.guard import Door, Guard, refusal
+from edge.station.web.access import Access
+from edge.station.web.guard import Guard, refusal
+from edge.station.web.handlers import checking, lists, nodes, records
+from edge.station.web.handlers.answers import Json
+from edge.station.web.handlers.maps import Basemap
 
 _STATIC = Path(__file__).with_name("static")
 
 Form = TypeVar("Form", bound=BaseModel)
 
 
-def make_app(desk: Desk, password: str | None) -> Starlette:
+def make_app(station: Station, password: str | None) -> Starlette:
+    """`app.state.access.set_password` changes the password while it runs."""
     # A browser refuses modules of another type, and Windows' registry often names another.
     mimetypes.add_type("text/javascript", ".js")
-    api = Api(desk, locked=password is not None)
-    door = None if password is None else Door(password, desk.database.id, desk.database.secret)
+    access, basemap = Access(station.database, password), Basemap(station.settings)
     routes = [
         Route("/", lambda _request: FileResponse(_STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=_STATIC)),
-        _route("GET", "alerts", forms.Alerts, api.alerts),
-        _route("GET", "overview", forms.Shelves, api.overview),
-        _route("GET", "records", forms.Nothing, api.records),
-        _route("GET", "event", forms.OfIncident, api.event),
-        _route("GET", "clip.wav", forms.OfIncident, api.sound),
-        _route("GET", "clip.png", forms.OfIncident, api.spectrogram),
-        _route("GET", "node", forms.OfNode, api.node),
-        _route("GET", "species", forms.Activity, api.species),
-        _route("GET", "sightings", forms.OfLabel, api.sightings),
-        _route("GET", "incidents.csv", forms.Spreadsheet, api.spreadsheet),
-        _route("GET", "verdicts.zip", forms.Nothing, api.verdicts),
-        _route("POST", "verdict", forms.Judgement, api.judge),
-        _route("POST", "clip", forms.OfIncident, api.fetch_clip),
-        _route("POST", "settings", forms.NewSettings, api.send_settings),
-        _route("POST", "ask-again", forms.OfNode, api.ask_again),
-        _route("POST", "retire", forms.OfNode, api.retire),
-        *(_session_routes(door) if door else []),
+        _route("GET", "overview", forms.Overview, lists.overview),
+        _route("GET", "events", forms.EventFilter, lists.page),
+        _route("GET", "selection", forms.EventFilter, lists.selection),
+        _route("GET", "species", forms.Activity, lists.activity),
+        _route("GET", "sightings", forms.OfLabel, lists.sightings),
+        _route("GET", "event", forms.EventInList, checking.event),
+        _route("GET", "clip.wav", forms.OfClip, checking.sound),
+        _route("GET", "clip.png", forms.OfClip, checking.spectrogram),
+        _route("POST", "clip", forms.OfClip, checking.fetch_clip),
+        _route("POST", "prefetch", forms.Prefetch, checking.prefetch),
+        _route("POST", "verdict", forms.Judgement, checking.judge),
+        _route("POST", "verdicts", forms.Judgements, checking.judge_as_seen),
+        _route("POST", "action", forms.NewAction, checking.act),
+        _route("GET", "node", forms.OfNode, nodes.node),
+        _route("GET", "history", forms.OfNode, nodes.history),
+        _route("GET", "notice-rates", forms.NoticeRates, nodes.notice_rates),
+        _route("POST", "settings", forms.NewSettings, nodes.send_settings),
+        _route("POST", "withdraw", forms.OfNode, nodes.withdraw_settings),
+        _route("POST", "rule", forms.NewRule, nodes.start_rule),
+        _route("POST", "end-rule", forms.OfRule, nodes.end_rule),
+        _route("POST", "ask-again", forms.OfNode, nodes.ask_again),
+        _route("POST", "retire", forms.OfNode, nodes.retire),
+        _route("GET", "alerts", forms.Alerts, records.alerts),
+        _route("GET", "records", forms.Nothing, records.totals),
+        _route("GET", "incidents.csv", forms.Spreadsheet, records.spreadsheet),
+        _route("GET", "verdicts.zip", forms.Nothing, records.verdicts),
+        _route("GET", "places.gpx", forms.Places, records.places),
+        _route("GET", "map", forms.Nothing, basemap.describe),
+        _route("GET", "tile", forms.OfTile, basemap.tile),
+        *_session_routes(access),
     ]
-    middleware = [Middleware(Guard, desk.settings, door), Middleware(GZipMiddleware, compresslevel=1)]
-    return Starlette(routes=routes, middleware=middleware, exception_handlers={HTTPException: refusal})
+    middleware = [
+        Middleware(Guard, station, access),
+        Middleware(GZipMiddleware, compresslevel=1),
+    ]
+    app = Starlette(routes=routes, middleware=middleware, exception_handlers={HTTPException: refusal})
+    app.state.station, app.state.access = station, access
+    return app
 
 
-def _route(method: str, name: str, model: type[Form], handler: Callable[[Form], Json | Response]) -> Route:
-    def respond(form: Form) -> Response:
+def _route(
+    method: str, name: str, model: type[Form], handler: Callable[[Station, Form], Json | Response]
+) -> Route:
+    def respond(station: Station, form: Form) -> Response:
         try:
-            answer = handler(form)
-        except sqlite3.OperationalError as error:
+            answer = handler(station, form)
+        except sqlite3.DatabaseError as error:
             raise HTTPException(503, f"The station's database failed: {error}.") from error
         if isinstance(answer, Response):
             return answer
@@ -72,24 +95,30 @@ def _route(method: str, name: str, model: type[Form], handler: Callable[[Form], 
         )
 
     async def endpoint(request: Request) -> Response:
-        return await run_in_threadpool(respond, await _form(request, model))
+        return await run_in_threadpool(respond, request.app.state.station, await _form(request, model))
 
     return Route(f"/api/{name}", endpoint, methods=[method])
 
 
-def _session_routes(door: Door) -> list[Route]:
+def _session_routes(access: Access) -> list[Route]:
+    async def describe(_request: Request) -> Response:
+        return JSONResponse({"signed_out_cookie": access.signed_out_cookie if access.locked else None})
+
     async def login(request: Request) -> Response:
-        door.check_password(request, (await _form(request, forms.Login)).password)
+        await run_in_threadpool(access.sign_in, request, (await _form(request, forms.Login)).password)
         response = JSONResponse({})
-        door.remember(response, secure=request.url.scheme == "https")
+        response.delete_cookie(access.signed_out_cookie)
         return response
 
-    async def logout(_request: Request) -> Response:
-        response = JSONResponse({})
-        door.forget(response)
-        return response
+    async def logout(request: Request) -> Response:
+        await run_in_threadpool(access.sign_out, request)
+        return JSONResponse({})
 
-    return [Route("/api/login", login, methods=["POST"]), Route("/api/logout", logout, methods=["POST"])]
+    return [
+        Route("/api/session", describe),
+        Route("/api/login", login, methods=["POST"]),
+        Route("/api/logout", logout, methods=["POST"]),
+    ]
 
 
 async def _form(request: Request, model: type[Form]) -> Form:

@@ -1,5 +1,7 @@
 // Talking to the station.
 
+import { h } from "./dom.js";
+
 export class Refusal extends Error {
   constructor(status, message) {
     super(message);
@@ -28,18 +30,27 @@ export async function post(name, body) {
   return (await request(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
+/** Whether an address names nothing that the station has. */
+export const isUnknown = (error) => error instanceof Refusal && [400, 404].includes(error.status);
+
 export const reason = (error) => (error instanceof Refusal ? error.message : "The station does not answer.");
 
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
 let toastTimer;
 
-export function toast(text) {
+export const hideToast = () => (document.getElementById("toast").hidden = true);
+
+export function toast(text, undo) {
   const element = document.getElementById("toast");
-  element.textContent = text;
+  function undoOnce() {
+    hideToast();
+    undo();
+  }
+  element.replaceChildren(h("span", {}, text), undo ? h("button", { onclick: undoOnce }, "Undo") : "");
   element.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.hidden = true), 6000);
+  toastTimer = setTimeout(hideToast, undo ? 20_000 : 6000);
 }
 
 /** What a button does: post, say so if it failed, and show the result. */

@@ -46,15 +46,40 @@ const ICONS = {
   check: "M5 13l4.5 4.5L19 7",
   cross: "M6 6l12 12M18 6L6 18",
   back: "M15 5l-7 7 7 7",
+  map: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
+  fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  here: "M20 4L4 11l7 2 2 7z",
   play: "M8 5l11 7-11 7z",
 };
 
 export const icon = (name) =>
   svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
-export const linkTo = (view, item) => `#/${view}${item == null ? "" : `/${encodeURIComponent(item)}`}`;
+export const backLink = (href, text) => h("a.back", { href }, icon("back"), text);
 
-export const backLink = (view, text) => h("a.back", { href: linkTo(view) }, icon("back"), text);
+/** `choices` maps values to their words. */
+export const options = (choices, chosen) =>
+  [...(choices instanceof Map ? choices : Object.entries(choices))].map(([value, text]) => h("option", { value, selected: String(value) === chosen }, text));
+
+export const labelled = (text, control) => h("label.labelled", {}, h("span", {}, text), control);
+
+export function table(head, rows) {
+  return h("table", {},
+    h("thead", {}, h("tr", {}, head.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))))));
+}
+
+const SECOND_TAP_MS = 600;
+let settleTimer;
+
+/** When something new has appeared under a finger, the second half of a double tap must not land on it. */
+export function settle() {
+  document.body.classList.add("settling");
+  clearTimeout(settleTimer);
+  settleTimer = setTimeout(() => document.body.classList.remove("settling"), SECOND_TAP_MS);
+}
+
+export const isSettling = () => document.body.classList.contains("settling");
 
 /** A list of [term, value]; pairs without a value are left out. */
 export const facts = (pairs) =>

@@ -1,85 +1,166 @@
-// One event: who heard it, its sound, and the ranger's verdict.
+// One event: who heard it, its clips, and the ranger's verdict.
 
-import { Refusal, act, address, get, reason, request, toast } from "./api.js";
-import { backLink, facts, h, icon, linkTo, redraw } from "./dom.js";
+import { get, isUnknown, post, refresh, zone } from "./api.js";
+import { backLink, facts, h, icon, isSettling, redraw, settle } from "./dom.js";
+import { eventPlaces } from "./places.js";
+import { clipKey, clipPlayer, download } from "./player.js";
+import { linkTo } from "./route.js";
 import { emblem, tags } from "./rows.js";
+import { deed, teamLog } from "./team.js";
 import { thresholdForm } from "./thresholds.js";
-import { CONDITIONS, ago, capital, count, moment, nameOf, percent, place, span } from "./words.js";
+import { asSeen, given, judge } from "./verdicts.js";
+import { CONDITIONS, VERDICTS, ago, isThreat, moment, nameOf, nodesOf, number, score, span, timeOfDay } from "./words.js";
+
+const PROMOTED = {
+  neighbour: "No node was sure of it, but neighbours heard it at times that fit one sound.",
+  persistence: "The node was not sure of it, but the sound went on.",
+};
+const WITHHELD = {
+  folded: "This node fires far more than usual, so this was folded into one notice with its others.",
+  trial: "No phone rang: it came during a silent trial.",
+  muted: "No phone rang: notices were muted.",
+};
+
+// A ranger who listened to one threat gets the next one played; nobody else's phone makes a sound unasked.
+let playNext = false;
 
 export function eventPanel() {
-  const element = h("div");
+  const [element, more] = [h("div"), h("div")];
   let current = null;
   return {
     element,
+    /** What goes under the map. */
+    more,
     /** Resolves to the event, to null for none, or to undefined if another was chosen meanwhile. */
-    async show(id) {
-      if (id !== (current?.id ?? null)) {
-        current = id && eventCard(id);
-        element.replaceChildren(...(current ? [backLink("incidents", "All incidents"), current.element] : []));
+    async show(id, query, overview) {
+      const key = id && linkTo("incidents", id, query);
+      if (key !== (current?.key ?? null)) {
+        current = id && { key, ...eventCard(id, query) };
+        element.replaceChildren(...(current ? [backLink(linkTo("incidents", null, query), "Back to the list"), current.element] : []));
+        more.replaceChildren(...(current ? [current.more] : []));
       }
       const mine = current;
-      const event = mine && (await mine.show());
+      const event = mine && (await mine.show(overview));
       return mine === current ? event : undefined;
     },
   };
 }
 
-function eventCard(id) {
-  const [heading, hearers, sound, verdict, advice] = ["header", "div", "div.sound", "div.verdict", "div"].map((tag) => h(tag));
-  const element = h("article.card.padded", { id: "event" }, heading, hearers, sound, verdict, advice);
-  let chosen, form;
+function eventCard(id, query) {
+  const [heading, choices, verdict, notes, places, advice] = ["header", "div", "div.verdict", "div", "section", "div"].map((tag) => h(tag));
+  const [player, team] = [clipPlayer(playNext), teamLog(id)];
+  const element = h("article.card.padded", { id: "event" }, heading, player.element, choices, verdict, notes);
+  const more = h("article.card.padded", { id: "response", hidden: true }, places, team.element, advice);
+  let answer, nodes, chosen, form;
+  let seen; // the event as the ranger has had it in front of them
+  let busy = false;
   let round = 0; // on a slow link, an old answer may come after a newer one
+  playNext = false;
 
-  async function show() {
+  async function show(overview) {
     const mine = ++round;
-    let answer;
+    let latest;
     try {
-      answer = await get("event", { id });
+      latest = await get("event", { ...query, id, tz: zone });
     } catch (error) {
-      if (!(error instanceof Refusal && [400, 404].includes(error.status))) throw error;
-      redraw(heading, null, () => h("p", {}, "There is no such incident."));
+      if (!isUnknown(error)) throw error;
+      redraw(heading, null, () => h("p", {}, error.status === 404 ? error.message : "There is no such incident: the address has a mistake."));
       return null;
     }
-    const { event, clips } = answer;
-    if (mine !== round) return event;
-    chosen ??= (event.incidents.find((each) => clips[each.id].state !== "none") ?? event.incidents[0]).id;
-    const incident = event.incidents.find((each) => each.id === chosen);
+    if (answer && mine !== round) return latest.event;
+    if (!answer) begin(latest);
+    [answer, nodes] = [latest, overview.nodes];
+    draw();
+    if (answer.next_clip) download(answer.next_clip).catch(() => {});
+    if (form) form.show(await get("node", { id: answer.event.incidents[0].node }));
+    return latest.event;
+  }
+
+  function begin({ event, best_clip, next }) {
+    seen = asSeen(event);
+    chosen = best_clip;
+    if (element.isConnected) settle();
+    if (isThreat(event) && !event.verdict) {
+      post("prefetch", { ids: [event.id, ...next] }).then(({ asked }) => asked && refresh(), () => {});
+    }
+  }
+
+  function draw() {
+    const { event, clips, actions, record } = answer;
+    if (given.get(event.id) === event.verdict) seen.was = event.verdict;
+    const clip = clips.find((each) => chosen && clipKey(each) === clipKey(chosen)) ?? clips[0];
+    const node = nodes.find((each) => each.id === clip?.node);
+    const judgement = actions.findLast((action) => action.type === "verdict");
     const choose = (next) => {
       chosen = next;
-      show();
+      draw();
     };
-    redraw(heading, [event, chosen], () => describe(event, incident));
-    redraw(hearers, [event.incidents, chosen], () => event.incidents.length > 1 && hearerButtons(event, chosen, choose));
-    redraw(verdict, event.verdict, () => !event.test && verdictButtons(event));
-
-    const clip = clips[chosen];
-    const advised = event.verdict === "false";
-    const health = (advised || clip.state === "waiting") && (await get("node", { id: incident.node }));
-    if (mine !== round) return event;
-    const away = clip.state === "waiting" && CONDITIONS[health.node.condition].tone === "silent";
-    redraw(sound, [chosen, clip, away], () => soundOf(incident, clip, away));
-    redraw(advice, advised && chosen, () => {
-      form = advised && thresholdForm(incident.node, event.label);
-      return advised && h("section.advice", {},
-        h("h2", {}, `Too many false alarms from ${incident.node}?`),
-        h("p.hint", {}, thresholdAdvice(incident.confidence)),
-        form.element);
+    more.hidden = event.test;
+    redraw(heading, event, () => describe(event));
+    redraw(notes, [event, record], () => explain(event, record));
+    player.show(clip, clip?.state === "waiting" && CONDITIONS[node?.condition]?.tone === "silent");
+    redraw(choices, [event.incidents, clips, clip], () => clipButtons(event, clips, clip, choose));
+    redraw(verdict, [event.version, event.verdict, seen, judgement], () => !event.test && verdictBar(event, judgement));
+    redraw(places, [event.locations, event.incidents], () => eventPlaces(event));
+    team.show(event, actions);
+    redraw(advice, event.verdict === "false", () => {
+      const [first] = event.incidents;
+      form = event.verdict === "false" && thresholdForm(first.node, event.label);
+      const peak = Math.max(...event.incidents.filter((each) => each.node === first.node).map((each) => each.confidence));
+      return form && h("section.advice", {},
+        h("h2", {}, `Too many false alarms from ${first.node}?`), h("p.hint", {}, thresholdAdvice(peak)), form.element);
     });
-    if (form) form.show(health);
-    return event;
   }
-  return { id, element, show };
+
+  function verdictBar(event, judgement) {
+    function catchUp() {
+      if (event.version !== seen.seen) chosen = answer.clips.at(-1);
+      seen = asSeen(event);
+      settle();
+      draw();
+    }
+    if (event.version !== seen.seen) return [h("p.changed", {}, "More was heard since you opened this."), h("button.primary", { onclick: catchUp }, "Show the latest")];
+    if (event.verdict !== seen.was) return [h("p.changed", {}, `Meanwhile: ${judgement ? deed(judgement) : "the verdict changed"}.`), h("button.primary", { onclick: catchUp }, "OK")];
+    const question = answer.clips.length > 1 ? `Was it real? This covers all ${number(answer.clips.length)} clips.` : "Was it real?";
+    return [
+      h("p", {}, event.verdict ? (judgement ? `${deed(judgement)}.` : "Saved.") : question,
+        event.verdict && h("button.quiet", { onclick: () => give(null) }, "Remove")),
+      Object.entries(VERDICTS).map(([value, text]) =>
+        h(`button.${value}`, { "aria-pressed": String(event.verdict === value), "data-key": value, onclick: () => give(value) },
+          icon(value === "real" ? "check" : "cross"), text)),
+    ];
+  }
+
+  async function give(value) {
+    const { event, next } = answer;
+    if (busy || isSettling() || value === event.verdict) return;
+    busy = true;
+    verdict.setAttribute("aria-busy", "true");
+    const here = linkTo("incidents", event.id, query);
+    const saved = await judge([{ ...seen }], value, `${nameOf(event)} at ${event.incidents[0].node}`, () => location.replace(here));
+    busy = false;
+    verdict.removeAttribute("aria-busy");
+    // Replaced, not added to the history, so that Back is one step to the list.
+    if (saved && !event.verdict && isThreat(event) && next.length && element.isConnected) {
+      playNext = player.played;
+      location.replace(linkTo("incidents", next[0], query));
+    }
+  }
+
+  return { element, more, show };
 }
 
-function thresholdAdvice(confidence) {
-  const enough = Math.floor(1000 * confidence + 1) / 10;
-  return enough < 100
-    ? `A threshold of ${enough}% would have kept this one quiet, and also any real one that is as faint.`
-    : "The node was very sure of this one. A threshold high enough to keep it quiet would miss many real ones.";
+function thresholdAdvice(peak) {
+  const enough = Math.floor(1000 * peak + 1) / 1000;
+  return enough < 1
+    ? `A threshold of ${enough} would have kept this one quiet, and also any real one that scores as low.`
+    : "This one had the top score. A threshold high enough to keep it quiet would miss many real ones.";
 }
 
-function describe(event, incident) {
-  const lasted = event.last_ms - event.began_ms;
+function describe(event) {
+  const [first] = event.incidents;
+  const lasted = Math.max(...event.incidents.map((each) => each.last_ms - each.began_ms));
+  const rounds = Math.max(...event.incidents.map((each) => each.count));
   const length = {
     live: ["Last heard", ago(event.last_ms)],
     ended: ["Lasted", event.kind !== "gunshot" && lasted >= 1000 && span(lasted)],
@@ -88,88 +169,39 @@ function describe(event, incident) {
   return [
     h("div.name", {}, emblem(event), h("h1", {}, nameOf(event)), tags(event), event.common_name && h("em", {}, event.label)),
     facts([
-      [incident.synced ? "Began" : "Received", moment(incident.began_ms)],
+      [first.synced ? "Began" : "Received", moment(event.began_ms)],
+      [nodesOf(event).length > 1 ? "First heard by" : "Node", h("a", { href: linkTo("nodes", first.node) }, first.node)],
+      ["Score", !event.test && score(event.confidence)],
       length,
-      ["Shots", event.kind === "gunshot" && incident.count > 1 && `about ${incident.count}`],
-      ["Confidence", !event.test && percent(incident.confidence)],
-      ["Node", h("a", { href: linkTo("nodes", incident.node) }, incident.node)],
-      ["Node's place", place(incident)],
+      ["Shots", event.kind === "gunshot" && rounds > 1 && `about ${rounds}`],
     ]),
-    !incident.synced && h("p.hint", {}, "The node's clock was not set, so this may have happened earlier."),
-    event.test && h("p.hint", {}, "Someone sent this to test the node. Nothing was heard."),
   ];
 }
 
-function hearerButtons(event, chosen, choose) {
+function explain(event, record) {
+  const judged = record.real + record.false;
   return [
-    h("p.hint", {}, `One event, heard ${count(event.incidents.length, "time")}. The node that heard it first is probably the nearest.`),
-    h("div.choices", {}, event.incidents.map((each, index) => {
-      const later = each.began_ms - event.began_ms;
-      return h("button", { "aria-pressed": String(each.id === chosen), onclick: () => choose(each.id), "data-key": each.id },
-        each.node, h("small", {}, index ? `+${later < 60_000 ? `${(later / 1000).toFixed(1)} s` : span(later)}` : "first"));
-    })),
-  ];
+    event.test && "Someone sent this to test the node. Nothing was heard.",
+    !event.incidents[0].synced && "The node's clock was not set, so this may have happened earlier.",
+    event.category === "possible" && "It scored too low to ring a phone, and nothing else has borne it out.",
+    event.promoted && `Promoted. ${PROMOTED[event.promoted] ?? ""}`,
+    WITHHELD[event.withheld],
+    !event.test && `A score says how like the real thing a sound was, not how likely it is to be real.${
+      judged ? ` Of the last ${number(judged)} checked at ${event.incidents[0].node}, ${number(record.real)} ${record.real === 1 ? "was" : "were"} real.` : ""}`,
+  ].filter(Boolean).map((text) => h("p.hint", {}, text));
 }
 
-function soundOf(incident, clip, away) {
-  const fetchButton = (text) => h("button.primary", { onclick: () => act("clip", { id: incident.id }) }, icon("play"), text);
-  const note = (...children) => h("div.placeholder", {}, children);
-  switch (clip.state) {
-    case "none":
-      return note(h("p", {}, "The node offers no sound for this incident."));
-    case "available":
-      return note(fetchButton("Get the sound"), h("p", {}, "A few seconds of it are kept on the node."));
-    case "waiting":
-      return note(h("span.spinner"), h("p", {}, away
-        ? `${incident.node} is out of touch. It will be asked when it is back.`
-        : `Asking ${incident.node}. You can leave this page meanwhile.`));
-    case "failed":
-      return note(h("p", {}, `No sound came. ${capital(clip.error)}.`), fetchButton("Try again"));
-    default:
-      return player(incident);
-  }
-}
-
-let playingUrl;
-
-function player({ id }) {
-  const audio = h("audio", { controls: true });
-  const cursor = h("span.cursor");
-  function follow() {
-    cursor.style.left = `${(100 * audio.currentTime) / audio.duration}%`;
-    if (!audio.paused) requestAnimationFrame(follow);
-  }
-  function playFrom(click) {
-    if (!audio.duration) return;
-    audio.currentTime = (audio.duration * click.offsetX) / click.target.clientWidth;
-    audio.play();
-  }
-  audio.addEventListener("play", follow);
-  audio.addEventListener("seeked", follow);
-  // Fetched whole, so that every browser can seek in it.
-  request(address("clip.wav", { id })).then((response) => response.blob()).then((blob) => {
-    URL.revokeObjectURL(playingUrl);
-    audio.src = playingUrl = URL.createObjectURL(blob);
-  }, (error) => toast(reason(error)));
-  return [
-    h("div.spectrogram", {},
-      h("img", { src: address("clip.png", { id }), alt: "Spectrogram: time runs to the right, and higher sounds are higher up", onclick: playFrom }),
-      h("span.scale", { "aria-hidden": "true" }, ["8 kHz", "4", "0"].map((text) => h("span", {}, text))),
-      cursor),
-    audio,
-  ];
-}
-
-function verdictButtons(event) {
-  const button = (verdict, symbol, text) =>
-    h(`button.${verdict}`, {
-      "aria-pressed": String(event.verdict === verdict),
-      "data-key": verdict,
-      onclick: () => act("verdict", { id: event.id, verdict: event.verdict === verdict ? null : verdict }),
-    }, icon(symbol), text);
-  return [
-    h("p", {}, event.verdict ? "Saved. Press it again to undo." : "Was it real?"),
-    button("real", "check", "Real"),
-    button("false", "cross", "False alarm"),
-  ];
+/** A button for every clip, and one that cannot be pressed for a node that offers none. */
+function clipButtons(event, clips, shown, choose) {
+  const nodes = nodesOf(event);
+  if (nodes.length === 1 && clips.length < 2) return null;
+  return h("div.choices.clips", {}, nodes.map((node) => {
+    const own = clips.filter((clip) => clip.node === node);
+    const later = event.incidents.find((each) => each.node === node).began_ms - event.began_ms;
+    const order = nodes.length > 1 && [node, h("small", {}, later ? `+${span(later)}` : "first")];
+    if (!own.length) return h("button", { disabled: true }, order);
+    return own.map((clip, index) =>
+      h("button", { "aria-pressed": String(clip === shown), onclick: () => choose(clip), "data-key": clipKey(clip) },
+        order && !index ? order : [order && node, h(order ? "small" : "span", {}, timeOfDay(clip.time_ms))]));
+  }));
 }

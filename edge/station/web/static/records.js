@@ -1,7 +1,8 @@
 // Downloads, and the station's own bookkeeping.
 
-import { address, get, post, zone } from "./api.js";
+import { address, get, zone } from "./api.js";
 import { facts, h, icon, redraw } from "./dom.js";
+import { nameField, signOutButton } from "./session.js";
 import { count, number } from "./words.js";
 
 const PERIODS = { 7: "Last 7 days", 30: "Last 30 days", 365: "Last year", "": "Everything" };
@@ -24,24 +25,21 @@ export function recordsView() {
   };
   aim();
   const [verdicts, station] = [h("div"), h("div")];
-
-  async function signOut() {
-    await post("logout", {});
-    location.reload();
-  }
+  const leave = signOutButton();
 
   return {
     element: h("div.single.narrow", {},
       h("section.card.padded", { onchange: aim },
         h("h1", {}, "Incidents"),
-        h("p.hint", {}, "A spreadsheet with a row for each incident: when, where, what, how sure, and your verdict."),
+        h("p.hint", {}, "A spreadsheet with a row for each incident: when, where, what, its score, and your verdict."),
         h("div.fields", {}, period, h("label.tick", {}, threatsOnly, "threats only"), download)),
       h("section.card.padded", {},
         h("h1", {}, "Verdicts and their sounds"),
         h("p.hint", {}, "For whoever tunes or trains the nodes. Only sounds that were fetched are included. They may hold voices, so share them with care."),
         verdicts),
-      h("section.card.padded", { id: "station" }, h("h1", {}, "This station"), station)),
-    async show({ forwarding, locked }) {
+      h("section.card.padded", { id: "station" }, h("h1", {}, "This station"), station),
+      h("section.card.padded.you", {}, h("h1", {}, "You"), nameField(), leave)),
+    async show({ forwarding }) {
       const records = await get("records");
       redraw(verdicts, records.verdicts, () => records.verdicts
         ? h("a.button", { href: address("verdicts.zip"), download: true }, icon("download"), `Download ${count(records.verdicts, "verdict")}`)
@@ -53,7 +51,6 @@ export function recordsView() {
           ...forwarding.map(({ target, waiting }) => [target, waiting ? `${count(waiting, "notice")} waiting` : "Nothing waiting"]),
           ["Forwarding", !forwarding.length && "Not set up"],
         ]),
-        locked && h("button.quiet", { onclick: signOut }, "Sign out"),
       ]);
     },
   };

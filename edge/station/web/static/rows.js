@@ -1,31 +1,52 @@
 // An event as one line of a list.
 
-import { h, icon, linkTo } from "./dom.js";
-import { ago, count, isThreat, nameOf, nodesOf, percent } from "./words.js";
+import { h, icon } from "./dom.js";
+import { isNew } from "./new-threats.js";
+import { linkTo } from "./route.js";
+import { OUTCOMES, VERDICTS, ago, count, isThreat, metres, nameOf, nodesOf, score } from "./words.js";
+
+const WITHHELD = { folded: "Folded", trial: "Trial", muted: "Muted" };
 
 export const emblem = (event) => h("span.emblem", { "data-tone": toneOf(event) }, icon(event.kind));
 
-const toneOf = (event) => (event.test || event.verdict === "false" ? "idle" : isThreat(event) ? "bad" : "good");
+export function toneOf(event) {
+  if (event.test || event.verdict === "false" || event.category === "possible") return "idle";
+  return isThreat(event) ? "bad" : "good";
+}
+
+const tag = (text, tone = "idle") => text && h("span.tag", { "data-tone": tone }, text);
 
 export const tags = (event) => [
-  event.test && h("span.tag", { "data-tone": "idle" }, "Test"),
-  event.progress === "live" && !event.test && event.verdict !== "false" && h("span.tag.live", { "data-tone": toneOf(event) }, "Now"),
-  event.verdict && h("span.tag", { "data-tone": toneOf(event) }, event.verdict === "real" ? "Real" : "False alarm"),
+  isNew(event) && h("span.tag.strong", { "data-tone": "bad" }, "New"),
+  tag(event.test && "Test"),
+  tag(event.category === "possible" && "Possible"),
+  event.progress === "live" && toneOf(event) !== "idle" && tag("Now", toneOf(event)),
+  tag(event.promoted && "Promoted", "low"),
+  tag(WITHHELD[event.withheld], "silent"),
+  tag(VERDICTS[event.verdict], toneOf(event)),
+  tag(event.response.disputed && "Disputed", "low"),
+  tag(event.response.on_the_way.length > 0 && `${event.response.on_the_way.join(", ")} on the way`, "good"),
+  tag(OUTCOMES[event.response.outcome]),
 ];
 
 export const recentRows = (events) => events.length > 0 && [h("h2", {}, "Heard lately"), eventRows(events)];
 
-export function eventRows(events, selected) {
-  return h("ul.card.rows", {}, events.map((event) => {
-    const [first, ...others] = nodesOf(event);
-    return h("li", {},
-      h("a.row", { href: linkTo("incidents", event.id), "aria-current": String(event.id) === selected && "true", "data-key": event.id },
-        emblem(event),
-        h("span.what", {},
-          h("span.title", {}, h("strong", {}, nameOf(event)), tags(event)),
-          h("span.where", {}, first, others.length > 0 && ` and ${count(others.length, "other")}`)),
-        h("span.when", {},
-          h("div", {}, !event.incidents[0].synced && "arrived ", ago(event.last_ms)),
-          !event.test && h("span", {}, `${percent(event.confidence)} sure`))));
-  }));
+export function rowContent(event) {
+  const [first, ...others] = nodesOf(event);
+  const point = event.locations.find((each) => each.shape === "point");
+  return [
+    h("span.what", {},
+      h("span.title", {}, h("strong", {}, nameOf(event)), tags(event)),
+      h("span.where", {}, first, others.length > 0 && ` and ${count(others.length, "other")}`, point && ` · located to ${metres(point.radius_m)}`)),
+    h("span.when", {},
+      h("div", {}, !event.incidents[0].synced && "arrived ", ago(event.last_ms)),
+      !event.test && h("span", {}, `score ${score(event.confidence)}`)),
+  ];
+}
+
+export function eventRows(events, selected, query) {
+  return h("ul.card.rows", {}, events.map((event) =>
+    h("li", {},
+      h("a.row", { href: linkTo("incidents", event.id, query), "aria-current": String(event.id) === selected && "true", "data-key": event.id },
+        emblem(event), rowContent(event)))));
 }

@@ -1,7 +1,8 @@
 // Species by day and by hour of the day.
 
 import { get, refresh, zone } from "./api.js";
-import { backLink, h, linkTo, redraw } from "./dom.js";
+import { backLink, h, redraw, table } from "./dom.js";
+import { linkTo } from "./route.js";
 import { recentRows } from "./rows.js";
 import { count, nameOf, number } from "./words.js";
 
@@ -23,7 +24,7 @@ export function speciesView() {
   return {
     element: h("div.single", {}, back, h("div.bar", {}, h("h1", {}, "Species"), periods), chart, recent),
     async show(_overview, label) {
-      redraw(back, label, () => label && backLink("species", "All species"));
+      redraw(back, label, () => label && backLink(linkTo("species"), "All species"));
       redraw(periods, days, () => PERIODS.map((period) =>
         h("button", { "aria-pressed": String(period === days), onclick: () => choose(period), "data-key": period }, `${period} days`)));
       if (Date.now() - fetchedAt > STALE_MS || activity.days.length !== days) {
@@ -31,14 +32,15 @@ export function speciesView() {
         fetchedAt = Date.now();
       }
       const species = activity.species.filter((each) => !label || each.label === label);
-      redraw(chart, [activity.days, species], () => table(activity.days.map((day) => DAY.format(new Date(day))), species));
+      const dayNames = activity.days.map((day) => DAY.format(new Date(day)));
+      redraw(chart, [dayNames, species, label], () => [barChart(dayNames, species), label && species.map((each) => countTables(dayNames, each))]);
       const events = label ? (await get("sightings", { label })).events : [];
       redraw(recent, events, () => recentRows(events));
     },
   };
 }
 
-function table(days, species) {
+function barChart(days, species) {
   if (!species.length) return h("p.hint", {}, "Nothing was heard in these days.");
   const axis = (title, ticks) => h("div.axis", {}, h("strong", {}, title), h("div", {}, ticks.map((tick) => h("span", {}, tick))));
   return [
@@ -49,9 +51,14 @@ function table(days, species) {
           h("span.who", {}, h("strong", {}, nameOf(each)), h("span", {}, number(each.total)), each.common_name && h("em", {}, each.label)),
           bars("days", each.by_day, days),
           bars("hours", each.by_hour, HOURS)))),
-    h("p.hint", {}, `One count is one spell of song at one node. Each row has its own scale. Hours are in ${zone} time. `,
+    h("p.hint", {}, `Tap a species for its numbers. One count is one spell of song at one node. Each row has its own scale. Hours are in ${zone} time. `,
       "False alarms are left out. A node whose clock is not set counts by when its alerts arrived."),
   ];
+}
+
+function countTables(days, { by_day, by_hour }) {
+  const rows = (names, counts) => names.map((name, index) => [name, number(counts[index])]);
+  return h("div.card.padded.counts", {}, table(["Day", "Count"], rows(days, by_day).reverse()), table(["Hour", "Count"], rows(HOURS, by_hour)));
 }
 
 function bars(kind, counts, names) {

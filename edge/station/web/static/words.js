@@ -9,6 +9,7 @@ export const CONDITIONS = {
   stopped: { word: "Stopped", tone: "silent", meaning: "It was switched off." },
   offline: { word: "Link lost", tone: "silent", meaning: "It keeps what it hears, and sends it when the link is back." },
   low_battery: { word: "Low battery", tone: "low", meaning: "It saves power: birds go first, then it listens only part of the time." },
+  planned: { word: "Never connected", tone: "silent", meaning: "It is in the fleet's plan, but nothing has come from it." },
   unknown: { word: "No report yet", tone: "idle", meaning: "Its alerts arrive, but it has not said how it is." },
   starting: { word: "Starting", tone: "idle", meaning: "It will be listening in a moment." },
   resting: { word: "Resting", tone: "idle", meaning: "It is between two listening periods." },
@@ -23,17 +24,26 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export const sentence = (text) => capital(text.replace(/\.?$/, "."));
+
 export const labelWords = (label) => capital(label.replaceAll("_", " "));
 
 export const nameOf = (item) => item.common_name ?? labelWords(item.label);
 
-/** Rounded down, since no alert is ever 100% sure, and with a decimal where whole numbers say too little. */
-export function percent(confidence) {
-  const tenths = Math.min(Math.floor(confidence * 1000 + 1e-6), 999);
-  return `${tenths >= 990 ? tenths / 10 : Math.floor(tenths / 10)}%`;
+/** Rounded down, so that a threshold above the number shown is above the score, and finer near 1. */
+export function score(confidence) {
+  const thousandths = Math.min(Math.floor(confidence * 1000 + 1e-6), 999);
+  return thousandths >= 990 ? (thousandths / 1000).toFixed(3) : (Math.floor(thousandths / 10) / 100).toFixed(2);
 }
 
+export const metres = (m) => (m < 1000 ? `${Math.ceil(m)} m` : `${(m / 1000).toFixed(1)} km`);
+
+export const VERDICTS = { real: "Real", false: "False alarm" };
+
+export const OUTCOMES = { nothing_found: "Nothing found", traces_found: "Traces found", people_found: "People found", permitted: "Permitted work", not_reached: "Not reached" };
+
 export function span(ms) {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
   const seconds = Math.round(ms / 1000);
   if (seconds < 60) return `${seconds} s`;
   if (seconds < 5400) return `${Math.floor(seconds / 60)} min`;
@@ -61,6 +71,16 @@ const MOMENT = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeri
 
 export const moment = (ms) => MOMENT.format(ms);
 
+const TIME = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+
+export const timeOfDay = (ms) => TIME.format(ms);
+
 export const place = (item) => item.latitude != null && `${item.latitude.toFixed(5)}, ${item.longitude.toFixed(5)}`;
 
 export const nodesOf = (event) => [...new Set(event.incidents.map((incident) => incident.node))];
+
+/** A listening node that needs a visit is not shown as well. */
+export function toneOfNode(node) {
+  const { tone } = CONDITIONS[node.condition];
+  return node.visits.length && ["good", "idle"].includes(tone) ? "low" : tone;
+}

@@ -4,7 +4,7 @@ import pytest
 
 from edge.config.station import StationSettings
 from edge.station.simulated import SimulatedNode
-from edge.station.web.guard import GUESSES_A_MINUTE, page_password
+from edge.station.web.access import GUESSES_A_MINUTE, page_password
 from edge.system.errors import InputError
 
 PASSWORD = "żubr under oaks"
@@ -108,7 +108,38 @@ def test_a_session_outlasts_a_restart_but_not_a_new_password_or_an_edit(make_roo
     assert status(PASSWORD, value) == 200
     assert status(PASSWORD, f"9{value}") == status("another password", value) == 401
     room.post("logout")
-    assert room.http.get("/api/alerts").status_code == 401
+    assert room.http.get("/api/alerts").status_code == status(PASSWORD, value) == 401
+
+
+def test_signing_out_ends_that_session_for_every_copy_of_its_cookie_and_no_other(make_room):
+    room, cookies = make_room(password=PASSWORD), []
+    for _ in range(3):
+        room.post("login", password=PASSWORD)
+        cookies.append("=".join(*room.http.cookies.items()))
+        offline = room.get("session")["signed_out_cookie"]
+        room.http.cookies.clear()
+
+    def statuses():
+        return [room.http.get("/api/alerts", headers={"Cookie": cookie}).status_code for cookie in cookies]
+
+    room.http.post("/api/logout", json={}, headers={"Cookie": cookies[0]})
+    assert statuses() == [401, 200, 200]
+    assert room.http.get("/api/alerts", headers={"Cookie": f"{cookies[1]}; {offline}=1"}).status_code == 401
+    assert statuses() == [401, 401, 200]
+    room.http.app.state.access.set_password(PASSWORD)
+    assert statuses() == [401, 401, 200]
+    room.http.app.state.access.set_password("another password")
+    assert statuses() == [401, 401, 401]
+    assert room.http.get("/api/alerts", auth=("", "another password")).status_code == 200
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_cookie_is_kept_from_scripts_and_other_sites_and_from_http_if_it_came_by_https(make_room, scheme):
+    login = make_room(password=PASSWORD).http.post(
+        f"{scheme}://127.0.0.1/api/login", json={"password": PASSWORD}
+    )
+    cookie = login.headers.get_list("set-cookie")[-1]
+    assert "httponly; samesite=strict" in cookie and ("secure" in cookie) == (scheme == "https")
 
 
 def test_guessing_is_slowed(make_room):
@@ -119,8 +150,15 @@ def test_guessing_is_slowed(make_room):
 
 
 @pytest.mark.parametrize(
-    ("host", "status"), [("192.0.2.1:8080", 200), ("station.example", 200), ("rebound.example", 403)]
+    ("host", "status"),
+    [
+        ("192.0.2.1:8080", 200),
+        ("[2001:db8::1]:8080", 200),
+        ("station.example", 200),
+        ("rebound.example", 403),
+    ],
 )
 def test_on_a_network_the_station_answers_to_addresses_and_its_own_name(make_room, host, status):
     http = make_room(password=PASSWORD, url="https://station.example/").http
-    assert http.get("/api/alerts", auth=("", PASSWORD), headers={"Host": host}).status_code == status
+    answer = http.get("/api/alerts", auth=("", PASSWORD), headers={"Host": host})
+    assert answer.status_code == status and ("set station.url" in answer.text) == (status == 403)

@@ -1,0 +1,14 @@
+"""What a ranger does on the page, and sees."""
+
+
+def fits_the_phone(page):
+    return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+
+
+def refresh(page):
+    """As the page does by itself every few seconds."""
+    page.evaluate("() => dispatchEvent(new Event('refresh'))")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
