@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from edge.analysis.models import Models
 from edge.config.detect import ALL_SPECIES, Detect
 from edge.config.document import Place, suggestion
 from edge.config.file import Config
 from edge.detectors.kinds import THREATS, Kind, kind_of_sound
+from edge.detectors.species.large.ranges import Seasons, seasons_at
 from edge.models.bundle import label_key
 from edge.pipeline.lanes import Lane
 from edge.pipeline.rules import Rule, default_rule
@@ -30,9 +31,12 @@ class Plan:
     windows: Mapping[str, tuple[Window, ...]]
     notes: tuple[str, ...]
     """What the user should know is not being listened for."""
+    seasons: Seasons
 
     def lanes(self, live: bool = False) -> tuple[Lane, Lane]:
         """For sounds and for species, with every rule in force."""
+        if self.models.second_opinion and (stage := self.models.species.second_opinion):
+            stage.one_budget = live
         return (
             Lane(self.models.sounds, self.sound_rules, lead_s=_LIVE_LEAD_S * live),
             Lane(self.models.species, self.species_rules, batch_s=_SPECIES_BATCH_S),
@@ -44,13 +48,18 @@ class Plan:
         return math.ceil(_SPECIES_BATCH_S) + self.models.species.longest_wait_s
 
     def closed_at(self, moment: datetime) -> frozenset[str]:
-        """The labels that are outside their listening windows."""
+        """The labels that are outside their listening windows or their season."""
         distinct = {window for windows in self.windows.values() for window in windows}
         opened = {window for window in distinct if window.contains(moment, self.site)}
-        return frozenset(label for label, windows in self.windows.items() if opened.isdisjoint(windows))
+        closed = frozenset(label for label, windows in self.windows.items() if opened.isdisjoint(windows))
+        return closed | self.out_of_season(moment.date())
+
+    def out_of_season(self, day: date) -> frozenset[str]:
+        """The species that the range model expects here, but not in this week."""
+        return self.seasons.absent_on(day)
 
     def kind_of(self, label: str) -> Kind:
-        return kind_of_sound(label) if label in self.models.sounds.labels else "species"
+        return kind_of_sound(label) if label in (*THREATS, *self.models.sounds.labels) else "species"
 
 
 class Names:
@@ -94,9 +103,13 @@ def make_plan(config: Config, models: Models) -> Plan:
         for label in models.sounds.labels
         if label in THREATS or label in entries
     }
-    watched, notes = _watched(config, models, entries)
+    watched, seasons, notes = _watched(config, models, entries)
     general = entries.get(ALL_SPECIES, Detect())
     species = {label: entries[label].over(general) if label in entries else general for label in watched}
+    # A user's own classifier may know a threat, which no setting for species applies to.
+    species |= {
+        threat: entries.get(threat, Detect()) for threat in THREATS if threat in models.species.labels
+    }
     notes += [f"the sounds bundle has no {threat} class" for threat in THREATS if threat not in sounds]
     manifest = models.sounds_bundle.manifest
     return Plan(
@@ -112,12 +125,17 @@ def make_plan(config: Config, models: Models) -> Plan:
             if entry.enabled is not False
         },
         {
-            label: entry.applied_to(default_rule("species", models.species.thresholds[label]))
+            label: entry.applied_to(
+                default_rule(
+                    kind_of_sound(label) if label in THREATS else "species", models.species.thresholds[label]
+                )
+            )
             for label, entry in species.items()
             if entry.enabled is not False
         },
         {label: entry.windows for label, entry in (sounds | species).items() if entry.listen},
         tuple(notes),
+        seasons,
     )
 
 
@@ -125,22 +143,37 @@ def load_plan(config: Config) -> Plan:
     return make_plan(config, Models.load(config))
 
 
-def _watched(config: Config, models: Models, entries: Mapping[str, Detect]) -> tuple[list[str], list[str]]:
-    """Naming a species, in `watch` or with `enabled: true`, outranks the bundle's region."""
+def _watched(
+    config: Config, models: Models, entries: Mapping[str, Detect]
+) -> tuple[list[str], Seasons, list[str]]:
+    """Naming a species, in `watch` or with `enabled: true`, outranks its region and the range model."""
     labels, manifest, node = models.species.labels, models.species_bundle.manifest, config.node
     asked = [label for label in labels if label in entries and entries[label].enabled]
     if config.species.watch is not None:
         names = Names(labels, models.species.common_names)
         places = enumerate(config.species.watch)
-        return [names.find(name, config, ("species", "watch", n)) for n, name in places] + asked, []
-    if (
-        manifest.region is None
-        or node.latitude is None
-        or node.longitude is None
-        or config.species.outside_region
-        or manifest.region.contains(node.latitude, node.longitude)
-    ):
-        return list(labels), []
-    note = f"the bundle's species are not reported outside {manifest.region.name}; see species.outside_region"
-    wanted = entries.get(ALL_SPECIES, Detect()).enabled is not False
-    return [label for label in labels if label not in manifest.labels] + asked, [note] * wanted
+        return (
+            [names.find(name, config, ("species", "watch", n)) for n, name in places] + asked,
+            Seasons(),
+            [],
+        )
+    if node.latitude is None or node.longitude is None:
+        return list(labels), Seasons(), []
+    seasons = Seasons()
+    if models.second_opinion and (stage := models.species.second_opinion):
+        seasons = seasons_at(models.second_opinion, node.latitude, node.longitude)
+        asked += stage.taught
+    regions = {} if config.species.outside_region else manifest.absent_at(node.latitude, node.longitude)
+    # A bundle is often made for rare species, so the range model can add to its regions but not cut them.
+    seasons = seasons.without([*asked, *(label for label in manifest.labels if label not in regions)])
+    abroad = {
+        label: at for label, at in regions.items() if label not in asked and not seasons.weeks.get(label)
+    }
+    absent, notes = abroad.keys() | seasons.never, []
+    if abroad and entries.get(ALL_SPECIES, Detect()).enabled is not False:
+        home = " or ".join(sorted({region.name for region in abroad.values()}))
+        notes = [
+            f"{len(abroad)} of the bundle's species are not reported outside {home}; "
+            "see species.outside_region"
+        ]
+    return [label for label in labels if label not in absent], seasons, notes

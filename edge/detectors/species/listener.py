@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edge.audio.history import History
 from edge.audio.samples import RATE_HZ, Samples
 from edge.detectors.evidence import Evidence
 from edge.detectors.species.frontend import SpeciesFrontend, SpeciesStep
 from edge.detectors.species.models import SpeciesModels
-from edge.detectors.species.predictors import LOOK_AHEAD_S, Context
+from edge.detectors.species.predictors import LOOK_AHEAD_S, RecentContext
 from edge.detectors.species.salience import CELL
-from edge.detectors.species.second_opinion import Guest
+from edge.detectors.species.second_opinion import SecondOpinionStage
 from edge.detectors.species.settings import SecondOpinion
 from edge.models.bundle import Bundle
 
@@ -28,27 +27,24 @@ class SpeciesListener:
         self.labels = manifest.labels
         self.thresholds = dict(manifest.thresholds)
         self.common_names = dict(manifest.common_names)
-        self._context = Context(len(manifest.labels))
+        self._context = RecentContext(len(manifest.labels))
         self._fusion = models.fusion
         self._no_opinion = np.full(len(manifest.labels), -np.inf, np.float32)
-        self._guest = None
-        if second_opinion:
-            self._guest = Guest(second_opinion, manifest.labels)
-            self.labels = self._guest.labels
-            self.thresholds = dict.fromkeys(self.labels, second_opinion.threshold) | self.thresholds
-            self.common_names = self._guest.common_names | self.common_names
+        self.second_opinion = stage = (
+            SecondOpinionStage(second_opinion, manifest.labels) if second_opinion else None
+        )
+        if stage:
+            self.labels = stage.labels
+            self.thresholds |= stage.thresholds
+            self.common_names = stage.common_names | self.common_names
         self._frontend = SpeciesFrontend(models.hmms, models.cnn)
-        self._history = History(12)
 
     @property
     def longest_wait_s(self) -> float:
         """From the end of a window to its evidence."""
-        return LOOK_AHEAD_S + (2 * CELL + (self._guest.period if self._guest else 0)) / RATE_HZ
-
-    @property
-    def guest_windows(self) -> int:
-        """How often the user's model has run, over all streams."""
-        return self._guest.windows if self._guest else 0
+        return (
+            self.second_opinion.longest_wait_s if self.second_opinion else LOOK_AHEAD_S + 2 * CELL / RATE_HZ
+        )
 
     def push(self, samples: Samples) -> list[Evidence]:
         return self._judge(self._frontend.push(samples))
@@ -58,22 +54,14 @@ class SpeciesListener:
 
     def _judge(self, steps: Iterable[SpeciesStep]) -> list[Evidence]:
         evidence: list[Evidence] = []
-        for heard in steps:
-            if self._guest:
-                self._history.push(heard.samples, heard.now)
-            own = [Evidence(u.start, u.end, u.start, self._no_opinion, u.pooled) for u in heard.utterances]
-            for moment in self._context.push(heard):
+        for step in steps:
+            own = [Evidence(u.start, u.end, u.start, self._no_opinion, u.pooled) for u in step.utterances]
+            for moment in self._context.push(step):
                 window, logits = moment.window, self._fusion.logits(moment)
                 own.append(
                     Evidence(
                         window.start, window.end, window.onset, logits, moment.hmm_scores, window.band_hz
                     )
                 )
-                if self._guest:
-                    self._guest.offer(own[-1], window.salience, self._history, heard.now)
-            if self._guest:
-                own = [*map(self._guest.widen, own), *self._guest.turn(heard.now, heard.last)]
-            evidence += own
-            if heard.last:
-                self._history = History(12)
+            evidence += self.second_opinion.push(step, own) if self.second_opinion else own
         return evidence

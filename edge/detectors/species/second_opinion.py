@@ -1,103 +1,165 @@
-"""A user's BirdNET-format model as the second opinion, within a budget of audio."""
+"""A large model as the second opinion: it hears the chosen audio, and is weighed with the bundle."""
 
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge.audio.history import History
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ
 from edge.detectors.evidence import Evidence
-from edge.detectors.species.birdnet import BirdNet
-from edge.detectors.species.predictors import LOOK_AHEAD_S
+from edge.detectors.species.frontend import SpeciesStep
+from edge.detectors.species.large.budget import RunBudget
+from edge.detectors.species.large.classes import ClassMap
+from edge.detectors.species.large.fusion import OWN_LIMITS, BirdNetFusion, predictors
+from edge.detectors.species.large.model import LargeModel, ModelOutput
+from edge.detectors.species.large.selection import (
+    LONGEST_CHOICE_S,
+    ConsecutiveWindows,
+    NovelSounds,
+    Run,
+    Selector,
+    Span,
+)
 from edge.detectors.species.settings import SecondOpinion
 from edge.models.runner import Floats
 
-# For a species that both know: log-odds = guest × its logit + own × our best since its last turn + bias.
-# Fitted for BirdNET 2.4 on held-out recordings and mixes of them.
-_GUEST_WEIGHT = 0.7
-_OWN_WEIGHT = 0.35
-_BIAS = 2.2
-_OWN_LIMITS = (-9.0, 3.0)
-# What a species that the guest has just confirmed is worth in the choice of its next window.
-_CONFIRMED_WORTH = 0.2
+# The bundle's windows count for a span if they lie this near, and the model's other runs support it.
+_OWN_REACH_S, _SUPPORT_S = 5.0, 30.0
+_JUDGED_AFTER_S = 8.0  # when the bundle has judged the same audio
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    worth: float
-    evidence: Evidence
-    audio: Samples
+@dataclass(frozen=True, eq=False)
+class _Answer:
+    span: Span
+    output: ModelOutput
+    whole: bool
+    support: Floats
+    """The run's logits, for the classes that were in this span and not in its partner."""
 
 
-class Guest:
-    """Keeps the best window since the model's last turn, and asks about it when the next turn comes.
+class SecondOpinionStage:
+    """Takes the bundle's evidence for each step, and gives evidence over the labels of both models."""
 
-    Its labels are the bundle's species, then the birds that only the model knows.
-    """
+    longest_wait_s = LONGEST_CHOICE_S
 
     def __init__(self, settings: SecondOpinion, species: tuple[str, ...]) -> None:
-        self._model = BirdNet(settings, always=species)
-        self.common_names = self._model.common_names
-        self.labels = tuple(dict.fromkeys((*species, *self.common_names)))
-        self.windows = 0
-        index = {label: i for i, label in enumerate(self.labels)}
-        self._columns = np.array([index[label] for label in self.common_names], np.intp)
-        self._shared = np.array([label in self.common_names for label in species])
-        self.period = self._model.window / settings.max_share
-        self.reach = round(LOOK_AHEAD_S * RATE_HZ) + self._model.window
-        """How much further back than our own CNN it listens, since it hears only judged windows."""
+        self._model = model = LargeModel(settings, embeddings=bool(settings.taught))
+        self._classes = classes = ClassMap(settings, model, species)
+        self._fusion = BirdNetFusion.shipped() if model.is_birdnet else None
+        # Another model's logits have no known scale, so it and the bundle each speak for themselves.
+        self._fused_columns, self._fused_rows = classes.shared if self._fusion else classes.shared[:, :0]
+        self._budget = RunBudget(settings.max_share, model.window) if settings.max_share < 1 else None
+        self.labels, self.common_names, self.taught = classes.labels, classes.common_names, classes.taught
+        self.thresholds = dict.fromkeys(self.labels[len(species) :], settings.threshold)
+        if self._fusion:
+            self.thresholds |= {species[column]: self._fusion.threshold for column in self._fused_columns}
+        self.runs = 0
+        """Of the model, over all streams."""
+        self.one_budget = False
+        """Whether each stream goes on with the budget that the last one left, as behind a microphone."""
+        self.on_predictors: Callable[[Span, bool, dict[str, Floats], Floats], None] | None = None
+        """Gets each span, whether it is whole, its predictors and the bundle's logits for it, to fit on."""
+        self._species = len(species)
         self._restart()
 
     def _restart(self) -> None:
-        self._best: _Candidate | None = None
-        self._last_turn = 0
-        self._own = np.full(len(self._shared), -np.inf, np.float32)
-        self._novelty = np.ones(len(self._shared))
-
-    def widen(self, evidence: Evidence) -> Evidence:
-        """Our own evidence over all the labels. On species that the model knows, it waits for the model."""
-        logits = np.where(self._shared, -np.inf, evidence.logits)
-        return replace(evidence, logits=self._padded(logits), hmm_scores=self._padded_scores(evidence))
-
-    def offer(self, evidence: Evidence, salience: float, history: History, now: int) -> None:
-        """Clear windows come first, above all those of a suspected species not yet confirmed."""
-        self._own = np.maximum(self._own, evidence.logits)
-        suspected = 0.5 + 0.5 * np.tanh(evidence.logits / 2)
-        worth = salience**0.5 * (0.3 + float(suspected @ self._novelty))
-        if self._best is None or worth > self._best.worth:
-            centred = (evidence.start + evidence.end - self._model.window) // 2
-            start = max(min(centred, now - self._model.window), 0)
-            end = min(start + self._model.window, now)
-            self._best = _Candidate(
-                worth, replace(evidence, start=start, end=end), history.between(start, end)
+        window = self._model.window
+        self._selector: Selector = ConsecutiveWindows(window)
+        if self._budget:
+            if not self.one_budget:
+                self._budget.restart()
+            self._selector = NovelSounds(
+                window, self._budget, bool(self._fusion) and self._model.rows % 2 == 0
             )
+        self._history = History(LONGEST_CHOICE_S + window / RATE_HZ)
+        self._own: deque[Evidence] = deque()
+        self._waiting: list[_Answer] = []
+        self._answers: deque[_Answer] = deque()
 
-    def turn(self, now: int, last: bool) -> list[Evidence]:
-        """At the end of a stream half a period will do, and a stream of any length gets one turn."""
-        waited = now - self._last_turn
-        due = waited >= self.period or (last and (not self._last_turn or waited >= self.period / 2))
-        evidence = []
-        if due and self._best:
-            evidence.append(self._ask(self._best))
-            self._best, self._last_turn = None, now
-            self._own.fill(-np.inf)
-        if last:
+    def push(self, step: SpeciesStep, own: Sequence[Evidence]) -> list[Evidence]:
+        self._history.push(step.samples, step.now)
+        self._own.extend(own)
+        for run in self._selector.push(step):
+            answers = self._run(run)
+            self._waiting += answers
+            self._answers.extend(answers)
+        due = [a for a in self._waiting if step.last or a.span.end <= step.now - _JUDGED_AFTER_S * RATE_HZ]
+        self._waiting = [answer for answer in self._waiting if answer not in due]
+        evidence = [*map(self._widened, own), *map(self._judge, sorted(due, key=lambda a: a.span.start))]
+        forgotten = step.now - (LONGEST_CHOICE_S + _SUPPORT_S) * RATE_HZ
+        while self._own and self._own[0].end < forgotten:
+            self._own.popleft()
+        while self._answers and self._answers[0].span.end < forgotten:
+            self._answers.popleft()
+        if step.last:
             self._restart()
         return evidence
 
-    def _ask(self, candidate: _Candidate) -> Evidence:
-        self.windows += 1
-        logits = np.full(len(self.labels), -np.inf, np.float32)
-        logits[self._columns] = self._model.logits(candidate.audio)
-        ours = logits[: len(self._shared)]
-        ours[:] = _GUEST_WEIGHT * ours + _OWN_WEIGHT * np.clip(self._own, *_OWN_LIMITS) + _BIAS
-        self._novelty = np.where(ours > 0, _CONFIRMED_WORTH, np.sqrt(self._novelty))
-        return replace(candidate.evidence, logits=logits, hmm_scores=self._padded_scores(candidate.evidence))
+    def _run(self, run: Run) -> list[_Answer]:
+        self.runs += 1
+        audio = [self._history.between(span.start, span.end) for span in run]
+        outputs = self._model.run_pair(*audio) if len(run) == 2 else (self._model.run_whole(audio[0]),)
+        means = np.array([output.logits.mean(axis=0) for output in outputs])
+        supports = np.where(means == means.max(axis=0), means.mean(axis=0), -np.inf)
+        answers = [
+            _Answer(*each[:2], len(run) == 1, each[2]) for each in zip(run, outputs, supports, strict=True)
+        ]
+        for answer in answers:
+            answer.span.named = bool(
+                self._classes.by_label(self._alone(answer, [])[0], answer.output).max() > 0
+            )
+        return answers
+
+    def _alone(self, answer: _Answer, others: Sequence[_Answer]) -> tuple[Floats, dict[str, Floats]]:
+        """The log-odds of the model's classes without the bundle, and the predictors that gave them."""
+        if self._fusion is None:
+            return answer.output.logits.max(axis=0), {}
+        nearby = np.max([np.full_like(answer.support, -np.inf), *(each.support for each in others)], axis=0)
+        values = predictors(answer.output.logits, nearby)
+        return self._fusion.logits(values, answer.whole), values
+
+    def _judge(self, answer: _Answer) -> Evidence:
+        span = answer.span
+        others = [a for a in self._answers if a is not answer and _apart_s(a.span, span) <= _SUPPORT_S]
+        near = sorted(
+            (e for e in self._own if _apart_s(e, span) <= _OWN_REACH_S), key=lambda e: _apart_s(e, span)
+        )
+        logits, values = self._alone(answer, others)
+        if self._fusion:
+            own = np.max([np.full(self._species, -np.inf, np.float32), *(e.logits for e in near)], axis=0)
+            own = np.clip(own, *OWN_LIMITS)
+            shared = {name: column[self._fused_rows] for name, column in values.items()}
+            logits[self._fused_rows] = self._fusion.logits(
+                shared | {"own": own[self._fused_columns]}, answer.whole
+            )
+            if self.on_predictors:
+                self.on_predictors(span, answer.whole, values, own)
+        scored = next((each for each in near if each.hmm_scores is not None), None)
+        within = next((each for each in near if each.band_hz and span.start <= each.onset < span.end), None)
+        return Evidence(
+            span.start,
+            span.end,
+            within.onset if within else span.start,
+            self._classes.by_label(logits, answer.output),
+            self._padded(scored.hmm_scores) if scored and scored.hmm_scores is not None else None,
+            within.band_hz if within else None,
+        )
+
+    def _widened(self, evidence: Evidence) -> Evidence:
+        """The bundle's evidence over all the labels. On species that are fused, it waits for the model."""
+        logits = self._padded(evidence.logits)
+        logits[self._fused_columns] = -np.inf
+        scores = None if evidence.hmm_scores is None else self._padded(evidence.hmm_scores)
+        return replace(evidence, logits=logits, hmm_scores=scores)
 
     def _padded(self, values: Floats) -> Floats:
         padded = np.full(len(self.labels), -np.inf, np.float32)
         padded[: len(values)] = values
         return padded
 
-    def _padded_scores(self, evidence: Evidence) -> Floats | None:
-        return None if evidence.hmm_scores is None else self._padded(evidence.hmm_scores)
+
+def _apart_s(first: Span | Evidence, second: Span) -> float:
+    """Below zero if they overlap."""
+    return (max(first.start, second.start) - min(first.end, second.end)) / RATE_HZ

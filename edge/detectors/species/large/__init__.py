@@ -1,0 +1,1 @@
+"""A large pretrained model, such as BirdNET, as the second opinion on species."""
