@@ -74,3 +74,6 @@ class EvidenceCache:
         except (OSError, sqlite3.Error) as error:
             log.warning("%s cannot be used (%s), so this run could not be resumed", self._path, error)
             self.close()
+            if getattr(error, "sqlite_errorname", "") in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                with contextlib.suppress(OSError):
+                    self._path.unlink()

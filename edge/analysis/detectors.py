@@ -1,7 +1,6 @@
 """The node's two listeners, in the form that the scorer takes."""
 
 from functools import partial
-from pathlib import Path
 
 from edge.analysis.models import Models
 from edge.analysis.segments import Detector
@@ -19,9 +18,7 @@ def species_detector(
     bundle: Bundle, opinion: SecondOpinion | None = None, built: SpeciesListener | None = None
 ) -> Detector:
     settings = opinion.model_dump(exclude={"threshold"}) if opinion else {}
-    files = [
-        (path.stat().st_size, path.stat().st_mtime_ns) for path in settings.values() if isinstance(path, Path)
-    ]
+    files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in opinion.files] if opinion else []
     return Detector.of(
         partial(SpeciesListener, bundle, opinion), f"{bundle.version} {settings} {files}", built
     )

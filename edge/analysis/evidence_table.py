@@ -66,10 +66,18 @@ class EvidenceTable:
         logits[self.entries["window"], self.entries["label"]] = self.entries["logit"]
         return logits
 
-    def of_label(self, label: str, least_logit: float = -math.inf) -> tuple[Rows, Floats]:
-        """The windows in which a label reached `least_logit`, and its logit in each."""
+    def of_label(
+        self, label: str, least_logit: float = -math.inf, within: tuple[int, int] | None = None
+    ) -> tuple[Rows, Floats]:
+        """The windows in which a label reached `least_logit`, and its logit in each.
+
+        `within` gives the samples between which they must end.
+        """
         entries = self.entries[self.entries["label"] == self.labels.index(label)]
         entries = entries[entries["logit"] >= np.float32(least_logit)]
+        if within:
+            ends = self.windows["end"][entries["window"]]
+            entries = entries[(within[0] <= ends) & (ends <= within[1])]
         return self.windows[entries["window"]], entries["logit"]
 
     def detections(self, rules: Mapping[str, Rule]) -> list[Detection]:

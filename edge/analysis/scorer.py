@@ -198,9 +198,9 @@ def _gather(
         if None in found.values():  # It has just made room for newer evidence.
             missing = list(evidence.detectors)
             played = play_or_explain((segment, missing, evidence.floor_logit))
-        on_progress(1 / len(job.segments))
         if isinstance(played, str):
             error = played
+            on_progress(1 / len(job.segments))
             continue
         if played:
             for detector, table in zip(missing, played[1], strict=True):
@@ -209,6 +209,7 @@ def _gather(
         pairs = [pair for each in evidence.detectors if (pair := found[each])]
         coverages.append(pairs[0][0])
         rows.append([table for _, table in pairs])
+        on_progress(1 / len(job.segments))
     coverage = functools.reduce(Coverage.then, coverages, Coverage())
     if error or not coverage.end_s:
         name = job.header.audio.path if isinstance(job.header.audio, Excerpt) else "the array"

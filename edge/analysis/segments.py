@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import logging
 import math
 import sys
 import threading
@@ -20,6 +21,8 @@ from edge.detectors.evidence import Evidence, Listener
 from edge.pipeline.lanes import Lane, Pipeline
 from edge.system.errors import InputError
 
+log = logging.getLogger(__name__)
+
 # Every listener's step divides this, so a segment's windows fall where an unbroken stream's would.
 _GRID_S = 384
 LEAD_IN_S = 24
@@ -29,6 +32,7 @@ RUN_OUT_S = 8
 _SEGMENTS_BEFORE_LONGER = 20
 _MOST_GRID_STEPS = 4
 _MOST_LISTENERS = 4
+_FULL_SCALE = {"uint8": 2**7, "int8": 2**7, "int16": 2**15, "int32": 2**31}
 
 _this_thread = threading.local()
 
@@ -164,7 +168,7 @@ def play(
 
 def _blocks_of(waveform: Waveform) -> Iterator[tuple[float, Frames]]:
     samples = waveform.samples() if callable(waveform.samples) else waveform.samples
-    full_scale = -np.iinfo(samples.dtype).min if samples.dtype.kind == "i" else 1
+    full_scale = _FULL_SCALE.get(samples.dtype.name, 1)
     for at in range(0, len(samples), waveform.rate_hz):
         block = samples[at : at + waveform.rate_hz]
         yield 0, np.divide(block, full_scale, dtype=np.float32).reshape(len(block), -1)
@@ -214,7 +218,14 @@ def _play(
 def play_or_explain(
     task: tuple[Segment, Sequence[Detector], float],
 ) -> tuple[Coverage, list[EvidenceTable]] | str:
+    """One bad file never stops the rest, even if it trips a decoder or a listener."""
+    audio = task[0].audio
     try:
         return play(*task)
     except InputError as error:
         return str(error)
+    except Exception as error:
+        if not isinstance(audio, Excerpt):
+            raise
+        log.debug("%s", audio.path, exc_info=True)
+        return f"{audio.path}: it could not be analysed ({error!r})"

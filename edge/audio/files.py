@@ -36,7 +36,7 @@ _PLAIN = re.compile(rb"RIF[FX]|RF64|riff|FORM|fLaC|OggS|caff|\.snd|NIST")
 _SHORTFALL = re.compile(
     r"(data|SSND) : \d+ \(should be|lacks an end-of-stream bit|frame count .* does not match"
 )
-_MOST_TRAILING_BYTES = 16_384
+_MOST_TRAILING_BYTES = 4096
 _LEAST_LOSS_S = 0.1
 
 
@@ -186,6 +186,9 @@ class Recording:
             if self._ffmpeg.length_is_known and at < 0.95 * self._frames - self.rate_hz / 4:
                 self.damage = "it is cut off"
             return
+        if at > self._frames and not self._wave:
+            yield from self._decode_rest(at)
+            return
         with contextlib.suppress(soundfile.LibsndfileError):
             if at or self._sndfile.tell():
                 self._sndfile.seek(min(at, self._frames))
@@ -204,7 +207,11 @@ class Recording:
         for frames in self._ffmpeg.decode(at, seek=False):
             found += len(frames)
             yield frames
-        if found < _LEAST_LOSS_S * self.rate_hz and self._raw.tell() < 0.9 * self._bytes:
+        if (
+            at <= self._frames
+            and found < _LEAST_LOSS_S * self.rate_hz
+            and self._raw.tell() < 0.9 * self._bytes
+        ):
             self.damage, self.partial = "its end could not be read", True
 
     def _read_plain(self, count: int) -> Frames:

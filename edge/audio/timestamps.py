@@ -39,6 +39,12 @@ def start_stamp(stem: str, comment: str, chunks: Mapping[bytes, bytes], rate_hz:
     return min(dated, key=lambda stamp: stamp.tzinfo is None, default=None)
 
 
+def name_prefix(stem: str) -> str:
+    """The recorder's name, where a file's name has one before its time."""
+    prefix = stem[: match.start()].strip("_- .") if (match := _NAME.search(stem)) else ""
+    return "" if prefix.isdigit() else prefix
+
+
 def _from_audiomoth(comment: str) -> datetime | None:
     if not (match := _AUDIOMOTH.search(comment)):
         return None

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from edge.system.errors import InputError
 
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;|,"
 HEADER_WITHIN_ROWS = 50
 MAX_BYTES = 200_000_000
 
+_SNIFFED_CHARS = 20_000
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
@@ -132,18 +133,26 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _find_header(
     text: str, required: Sequence[str], aliases: Mapping[str, str]
 ) -> tuple[str, int, list[str]] | None:
-    for separator in SEPARATORS:
-        try:
-            for line, cells in islice(_records(text, separator), HEADER_WITHIN_ROWS):
-                names = [column_name(cell) for cell in cells]
-                for alias, name in aliases.items():
-                    if alias in names and name not in names:
-                        names[names.index(alias)] = name
-                if set(required) <= set(names):
-                    return separator, line, names
-        except csv.Error:
-            continue  # quoted for another separator
+    for line, header in enumerate(islice(io.StringIO(text), HEADER_WITHIN_ROWS), 1):
+        separator = _separator(header[:_SNIFFED_CHARS])
+        cells = next(csv.reader([header[:_SNIFFED_CHARS]], delimiter=separator, skipinitialspace=True), [])
+        names = [column_name(cell) for cell in cells]
+        for alias, name in aliases.items():
+            if alias in names and name not in names:
+                names[names.index(alias)] = name
+        if set(required) <= set(names):
+            return separator, line, names
     return None
+
+
+def _separator(header: str) -> str:
+    """From the header alone: notes above it and decimal commas below would mislead the sniffer."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(SEPARATORS, key=header.count, reverse=True)
+    try:
+        return sniffer.sniff(header, SEPARATORS).delimiter
+    except csv.Error:  # A single column has none.
+        return ","
 
 
 def _is_remark(cells: Sequence[str]) -> bool:

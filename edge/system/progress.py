@@ -1,8 +1,10 @@
 """Progress bars, kept off standard output and out of logs."""
 
+import contextlib
+import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
 
 
 class Bar:
-    """A bar that lines can be printed past. It has no thread, so its process may fork."""
+    """A bar with the time left, that lines can be printed past. It has no thread, so its process may fork."""
 
     def __init__(self, description: str, total: float) -> None:
         self._progress: Progress | None = None
@@ -31,6 +33,8 @@ class Bar:
             from rich import console, progress
 
             self._progress = progress.Progress(
+                *progress.Progress.get_default_columns(),
+                "left",
                 console=console.Console(stderr=True),
                 auto_refresh=False,
                 transient=True,
@@ -59,3 +63,25 @@ class Bar:
     def _hide(self) -> None:
         if self._progress and self._progress.live.is_started:
             self._progress.stop()
+
+
+class FileBar(Bar):
+    """Advanced by shares of the file in hand. Files count by their size, so that the time left is right."""
+
+    def __init__(self, description: str, files: Sequence[str]) -> None:
+        sizes = [_size(file) for file in files]
+        super().__init__(description, sum(sizes))
+        self._sizes = iter(sizes)
+        self.next_file()
+
+    def next_file(self) -> None:
+        self._size = next(self._sizes, 0)
+
+    def advance(self, amount: float) -> None:
+        super().advance(amount * self._size)
+
+
+def _size(file: str) -> int:
+    with contextlib.suppress(OSError):
+        return os.path.getsize(file)  # noqa: PTH202
+    return 0

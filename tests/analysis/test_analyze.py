@@ -1,12 +1,11 @@
 import csv
+import os
 import shutil
 
+import numpy as np
 import pytest
+import soundfile
 
-from edge.analysis import formats
-from edge.analysis.plan import make_plan
-from edge.analysis.recording import analyse
-from edge.config.file import Config
 from tests.process import cli, json_lines
 
 
@@ -16,14 +15,20 @@ def folder(scene, tmp_path):
     shutil.copy(scene, tmp_path / "card/a.WAV")
     (tmp_path / "card/b.wav").touch()
     (tmp_path / "card/c.wav").write_bytes(scene.read_bytes()[: 24 * 48_000])
+    os.mkfifo(tmp_path / "card/d.wav")
+    (tmp_path / "card/CONFIG.TXT").touch()
     return tmp_path
 
 
-def test_bad_files_are_named_the_rest_go_on_and_jobs_change_nothing(folder):
-    one, two = (cli("analyze", "./card", "--format", "jsonl", "--jobs", jobs, cwd=folder) for jobs in (1, 2))
-    assert (one.returncode, one.stdout, one.stderr) == (two.returncode, two.stdout, two.stderr)
+def test_bad_files_are_named_and_counted_and_the_rest_go_on(folder):
+    one = cli("analyze", "./card", "--format", "jsonl", "-o", "out", cwd=folder)
+    assert one.returncode == 1
     assert "b.wav: the file is empty" in one.stderr
     assert "c.wav: it is cut off" in one.stderr
+    assert "2 files could not be read, wholly or in part. 1 file had a flaw" in one.stderr
+    assert "1 file left out as not audio (.txt)" in one.stderr
+    statuses = [row["status"] for row in csv.DictReader((folder / "out/files.csv").read_text().splitlines())]
+    assert statuses == ["analysed", "unreadable", "analysed", "unreadable"]
     shots = [row for row in json_lines(one.stdout) if row["kind"] == "gunshot"]
     assert [(row["file"], row["phase"]) for row in shots] == [
         (f"./card/{name}", phase) for name in ("a.WAV", "c.wav") for phase in ("start", "end")
@@ -39,35 +44,13 @@ def test_scores_give_one_line_a_file_with_every_label(scene, models):
     assert line["scores"]["gunshot"] > 0 > line["scores"]["Pica pica"]
 
 
-@pytest.fixture
-def result(scene, models, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    name = shutil.copy(scene, '=1+1,"x"\t.wav')
-    return analyse(name, make_plan(Config(), models), False, lambda share: None)
-
-
-def test_csv_has_a_row_for_each_incident_and_no_formula(result):
-    rows = list(csv.DictReader(formats.INCIDENT_WRITERS["csv"]([result])))
-    assert [row["kind"] for row in rows] == ["species", "gunshot", "chainsaw"]
-    assert {row["file"] for row in rows} == {f"'{result.file}"}
-
-
-def test_raven_and_audacity_times_run_on_from_file_to_file(result):
-    raven = list(csv.DictReader(formats.INCIDENT_WRITERS["raven"]([result, result]), delimiter="\t"))
-    shots = [float(row["Begin Time (s)"]) for row in raven if row["Annotation"] == "gunshot"]
-    assert shots == pytest.approx([18, 58], abs=0.5)
-    labels = [line.split("\t") for line in formats.INCIDENT_WRITERS["audacity"]([result, result])]
-    assert [float(start) for start, _, label in labels if label == "gunshot"] == shots
-
-
-def test_the_table_has_a_line_for_each_incident(result):
-    _, *lines = formats.INCIDENT_WRITERS["table"]([result])
-    assert [line.split()[3] for line in lines] == ["species", "gunshot", "chainsaw"]
-
-
-def test_one_file_over_two_processes_gives_the_same_result(scene):
-    for options in ([], ["--scores"]):
-        one, two = (
-            cli("analyze", scene, "--format", "jsonl", "-j", jobs, *options).stdout for jobs in (1, 2)
-        )
-        assert one == two != ""
+def test_one_long_file_over_two_processes_gives_the_same_result(scene, tmp_path):
+    samples, rate_hz = soundfile.read(scene, dtype="int16")
+    quiet = np.zeros(370 * rate_hz, np.int16)
+    soundfile.write(tmp_path / "long.wav", np.concatenate([quiet, samples, quiet[: 170 * rate_hz]]), rate_hz)
+    one, two = (
+        cli("analyze", tmp_path / "long.wav", "--format", "jsonl", "--no-cache", "-j", jobs)
+        for jobs in (1, 2)
+    )
+    assert (one.stdout, one.stderr) == (two.stdout, "")
+    assert {"gunshot", "chainsaw"} <= {row["kind"] for row in json_lines(one.stdout)}

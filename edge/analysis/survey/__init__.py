@@ -1,0 +1,1 @@
+"""The folder that `analyze -o` writes: tables, clips and a report."""
