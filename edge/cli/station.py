@@ -11,6 +11,7 @@ from edge.cli.options import config_option, log_to_stderr
 from edge.system.errors import InputError
 
 if TYPE_CHECKING:
+    from edge.config.file import Config
     from edge.station.database import Database
 
 
@@ -59,16 +60,19 @@ def command(
             host_and_port(listen)
         except ValueError as error:
             raise click.BadParameter(str(error), param_hint="--listen") from None
-        config = config.model_copy(update={"station": config.station.model_copy(update={"listen": listen})})
+
+    def as_run(config: "Config") -> "Config":
+        station = config.station.model_copy(update={"listen": listen or config.station.listen})
+        return config.model_copy(update={"station": station})
 
     from edge.station.service import run
 
     log_to_stderr()
     if demo:
         with tempfile.TemporaryDirectory(prefix="forest-edge-demo-") as scratch:
-            stopped_well = run(config, Path(scratch), simulated=True)
+            stopped_well = run(as_run(config), Path(scratch))
     else:
-        stopped_well = run(config, folder)
+        stopped_well = run(as_run(config), folder, reread=lambda: as_run(load_config(config_path)))
     if not stopped_well:
         raise SystemExit(1)
 

@@ -1,15 +1,21 @@
 """The `station` section."""
 
+import difflib
 import ipaddress
 import re
-from typing import Annotated, Self
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
+from edge.detectors.kinds import THREATS
 from edge.system.settings import OneOrMany, Section, SitePath, matching
+
+FAULTS = "faults"
+"""In a target's `kinds`: the notices of silent nodes, and of the station itself."""
 
 
 def is_loopback(host: str) -> bool:
@@ -45,8 +51,45 @@ def _a_secret_address(secret: SecretStr) -> SecretStr:
 _Site = Annotated[str, AfterValidator(lambda text: _a_web_address(text).rstrip("/"))]
 
 
-class EarthRangerSettings(Section):
+def _no_misspelt_kind(text: str) -> str:
+    """Any class or species may be named, so only a near miss can be caught."""
+    kinds = (*THREATS, "species", "sound", FAULTS)
+    if text.casefold() not in kinds and (near := difflib.get_close_matches(text.casefold(), kinds, 1, 0.8)):
+        raise ValueError(f'unknown kind "{text}"; did you mean "{near[0]}"?')
+    return text.casefold()
+
+
+class Routing(Section):
+    """Which notices a target gets."""
+
+    nodes: Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)] = ("*",)
+    kinds: Annotated[tuple[Annotated[str, AfterValidator(_no_misspelt_kind)], ...], OneOrMany] = ()
+    """Kinds, sound classes, species and `faults`. With none: threats, faults, and what the page switches on."""
+
+    def takes_node(self, node: str) -> bool:
+        return any(node == pattern or fnmatchcase(node, pattern) for pattern in self.nodes)
+
+
+class AppriseSettings(Routing):
+    url: SecretStr
+
+
+class WebhookSettings(Routing):
+    url: Annotated[SecretStr, AfterValidator(_a_secret_address)]
+
+
+def _as_addresses(value: Any) -> Any:
+    """An address that takes everything may be written alone."""
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"url": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+class EarthRangerSettings(Routing):
     url: _Site
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: SitePath | None = None
+    client_id: str = "das_web_client"
     token: SecretStr | None = None
     token_file: SitePath | None = None
     event_source: UUID
@@ -54,21 +97,31 @@ class EarthRangerSettings(Section):
     event_type: str = "acoustic_detection"
 
     @model_validator(mode="after")
-    def _token_is_safe(self) -> Self:
-        if (self.token is None) == (self.token_file is None):
-            raise ValueError("give either token or token_file")
+    def _login_is_safe(self) -> Self:
+        secrets = self.password, self.password_file, self.token, self.token_file
+        has_password = (self.password or self.password_file) is not None
+        if sum(each is not None for each in secrets) != 1 or has_password != bool(self.username):
+            raise ValueError("give a username with password or password_file, or else token or token_file")
         if self.url.startswith("http:") and not is_loopback(urlsplit(self.url).hostname or ""):
-            raise ValueError("use https://, or the token would cross the network unencrypted")
+            raise ValueError("use https://, or the login would cross the network unencrypted")
         return self
 
 
 class ForwardSettings(Section):
-    webhook: Annotated[
-        tuple[Annotated[SecretStr, AfterValidator(_a_secret_address)], ...], OneOrMany, Field(max_length=20)
-    ] = ()
+    webhook: Annotated[tuple[WebhookSettings, ...], BeforeValidator(_as_addresses), Field(max_length=20)] = ()
     earthranger: EarthRangerSettings | None = None
-    apprise: Annotated[tuple[SecretStr, ...], OneOrMany, Field(max_length=100)] = ()
+    apprise: Annotated[
+        tuple[AppriseSettings, ...], BeforeValidator(_as_addresses), Field(max_length=100)
+    ] = ()
     silent_nodes: bool = True
+
+    def targets(self) -> dict[str, WebhookSettings | EarthRangerSettings | AppriseSettings]:
+        """Addresses hold secrets, so a target is only ever called by these names."""
+        return {
+            **{f"webhook {number}": each for number, each in enumerate(self.webhook, 1)},
+            **({"EarthRanger": self.earthranger} if self.earthranger else {}),
+            **{f"Apprise {number}": each for number, each in enumerate(self.apprise, 1)},
+        }
 
 
 class StationSettings(Section):

@@ -1,17 +1,15 @@
 """The station's SQLite file. Readers have their own connections, and never wait for the writer."""
 
-import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from sqlite3 import Connection
 
-from edge.station.migration import VERSION, migrate
+from edge.station.migration import VERSION, migrate, version_of
 from edge.system.errors import InputError
-
-log = logging.getLogger(__name__)
 
 FILE_NAME = "station.db"
 
@@ -39,7 +37,9 @@ class Database:
         except (OSError, sqlite3.OperationalError) as error:
             raise InputError(f"{self.path}: {error}; check the folder's owner and free space") from error
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.path} is damaged ({error}); start the station, which repairs it") from error
+            raise InputError(
+                f"{self.path} is damaged ({error}); start the station, which repairs it"
+            ) from error
         self.id: str = row["id"]
         self.secret: str = row["secret"]
         self.created_ms: int = row["created_ms"]
@@ -69,7 +69,7 @@ class Database:
             if self._repair and self.path.stat().st_size < _CHECKED_BYTES:
                 _check(writer)
         with self.reading() as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+            if version_of(db) != VERSION:
                 db = self._opened()
             row: sqlite3.Row = db.execute("SELECT * FROM station").fetchone()
             return row
@@ -139,12 +139,12 @@ def connect(file: Path | str) -> Connection:
 
 
 def is_damage(error: Exception) -> bool:
-    """SQLite has a subclass for every other fault."""
-    return type(error) is sqlite3.DatabaseError
+    """Damaged pages have no subclass of their own. Text that is not UTF-8 is damage too."""
+    return type(error) is sqlite3.DatabaseError or str(error).startswith("Could not decode")
 
 
 def _prepare(writer: Connection, path: Path) -> None:
-    (version,) = writer.execute("PRAGMA user_version").fetchone()
+    version = version_of(writer)
     if version > VERSION:
         raise InputError(f"{path} was written by a newer forest-edge; upgrade this one")
     writer.executescript(
@@ -161,6 +161,12 @@ def _check(db: Connection) -> None:
     (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
         raise sqlite3.DatabaseError(finding.splitlines()[-1])
+    columns = "SELECT tables.name, columns.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns"
+    with closing(MemoryDatabase()) as new, new.reading() as expected:
+        if set(map(tuple, expected.execute(columns))) - set(map(tuple, db.execute(columns))):
+            raise sqlite3.DatabaseError("a column is missing")
+    if not db.execute("SELECT 1 FROM station").fetchone():
+        raise sqlite3.DatabaseError("the station's id is missing")
 
 
 @contextmanager
@@ -170,7 +176,9 @@ def sole_use(folder: Path) -> Iterator[None]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = sqlite3.connect(folder / "lock", timeout=0)
     except (OSError, sqlite3.OperationalError) as error:
-        raise InputError(f"{folder}: {error}; station.state_dir must be a folder that can be written") from None
+        raise InputError(
+            f"{folder}: {error}; station.state_dir must be a folder that can be written"
+        ) from None
     with closing(lock):
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -185,3 +193,14 @@ def count(db: Connection, name: str) -> None:
 
 def counts(db: Connection) -> dict[str, int]:
     return dict(db.execute("SELECT name, count FROM counts").fetchall())
+
+
+def copy_rows(db: Connection, table: str, rows: Iterable[sqlite3.Row]) -> None:
+    """Rows of the same table in another file, less any that break its constraints."""
+    own = [column["name"] for column in db.execute(f"PRAGMA table_info({table})")]
+    for keys, alike in groupby(rows, sqlite3.Row.keys):
+        if columns := [column for column in own if column in keys]:
+            db.executemany(
+                f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+                ([row[column] for column in columns] for row in alike),
+            )

@@ -7,36 +7,53 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, Row
 from typing import IO
 
 from edge.datasets.taxonomy import BACKGROUND
 from edge.mqtt.messages.fields import iso
-from edge.station import clips
 from edge.station.clock import from_ms
+from edge.station.location import store
+from edge.station.location.shapes import Location
 from edge.system.csv_cells import safe_cell
 from edge.system.errors import InputError
 
 INCIDENT_COLUMNS = (
     *("time", "local_date", "local_time", "duration_s", "clock", "node", "latitude", "longitude", "kind"),
-    *("label", "common_name", "confidence", "count", "verdict", "test", "event", "incident"),
+    *("label", "common_name", "confidence", "count", "verdict", "test", "event", "incident", "timezone"),
+    *("level", "source_latitude", "source_longitude", "source_error_m"),
 )
-VERDICT_COLUMNS = ("path", "label", "group", "verdict", "alert_label", "confidence", "node", "time")
+VERDICT_COLUMNS = (
+    *("path", "label", "group", "verdict", "alert_label", "confidence", "node", "time"),
+    *("event", "incident", "level"),
+)
 
-# The events table leads, by the index that orders it, so the first rows are ready at once.
-_INCIDENTS = """
-SELECT incidents.*, verdict, common_name
-FROM events CROSS JOIN incidents ON incidents.event = events.id
+_COLUMNS = """
+incidents.*, verdict, common_name,
+CASE WHEN NOT incidents.possible THEN 'sure' WHEN promoted IS NULL THEN 'possible' ELSE 'promoted' END AS level
+"""
+# The incidents lead, by the index that orders them, so the first rows are ready at once.
+_INCIDENTS = f"""
+SELECT {_COLUMNS} FROM incidents CROSS JOIN events ON events.id = event
 LEFT JOIN common_names ON common_names.label = events.label
-WHERE {} ORDER BY events.id
+WHERE began_ms >= ?1 AND (NOT ?2 OR category IN ('unchecked', 'checked')) ORDER BY began_ms, incidents.id
+"""
+_JUDGED = f"""
+SELECT {_COLUMNS} FROM events CROSS JOIN incidents ON events.id = event
+LEFT JOIN common_names ON common_names.label = events.label
+WHERE verdict IS NOT NULL AND NOT events.test ORDER BY event, incidents.id
+"""
+_COVERED_CLIPS = """
+SELECT opus FROM incident_clips JOIN clips USING (alert)
+WHERE incident = ? AND node = ? AND covered ORDER BY time_ms, alert
 """
 
 
 def incidents_csv(db: Connection, since_ms: int | None, threats_only: bool, zone: tzinfo) -> Iterator[bytes]:
-    """A row for each incident, in order of arrival. The byte-order mark tells Excel that it is UTF-8."""
+    """A row for each incident, in order of time. The byte-order mark tells Excel that it is UTF-8."""
     yield "\ufeff".encode() + _csv([INCIDENT_COLUMNS])
-    where = "(?1 IS NULL OR events.last_ms >= ?1) AND (NOT ?2 OR +category IN ('unchecked', 'checked'))"
-    cursor = db.execute(_INCIDENTS.format(where), (since_ms, threats_only))
+    points = store.points_by_incident(db)
+    cursor = db.execute(_INCIDENTS, (since_ms or 0, threats_only))
     while rows := cursor.fetchmany(1000):
         yield _csv(
             (
@@ -46,10 +63,18 @@ def incidents_csv(db: Connection, since_ms: int | None, threats_only: bool, zone
                 "synced" if row["synced"] else "unsynced",
                 *(row[name] for name in ("node", "latitude", "longitude", "kind", "label", "common_name")),
                 *(row["confidence"], row["count"] or None, row["verdict"], "test" * row["test"]),
-                *(row["event"], row["name"]),
+                *(row["event"], row["name"], str(zone), row["level"]),
+                *_source(db, row, points),
             )
             for row in rows
         )
+
+
+def _source(db: Connection, row: Row, points: dict[int, Location]) -> tuple[float | None, ...]:
+    """An event's one place is that of all its hearers. With two guns, each has the one that it helped to fix."""
+    places = store.of_event(db, row["event"]) if points and row["kind"] == "gunshot" else []
+    point = places[0] if len(places) == 1 and places[0].shape == "point" else points.get(row["id"])
+    return (point.latitude, point.longitude, point.radius_m) if point else (None, None, None)
 
 
 def count_verdicts(db: Connection) -> int:
@@ -78,18 +103,18 @@ def verdicts_to_zip(db: Connection, file: IO[bytes]) -> None:
 def _verdict_files(db: Connection) -> Iterator[tuple[str, bytes]]:
     manifest: list[tuple[object, ...]] = [VERDICT_COLUMNS]
     groups: dict[int, str] = {}
-    for row in db.execute(_INCIDENTS.format("verdict IS NOT NULL AND NOT events.test")):
+    for row in db.execute(_JUDGED):
         label = row["label"] if row["verdict"] == "real" else BACKGROUND
         time = iso(from_ms(row["began_ms"]))
         # One saw or storm makes many incidents in a day, and they must not fall on both sides of a split.
         group = groups.setdefault(row["event"], f"{time[:10]} {row['node']}")
-        path = ""
-        if opus := clips.fetched(db, row["node"], row["clip_alert"]):
-            path = f"{_file_name(label)}/{time[:10]}_{_file_name(row['node'])}_{row['id']}.opus"
-            yield path, opus
-        manifest.append(
-            (path, label, group, row["verdict"], row["label"], row["confidence"], row["node"], time)
-        )
+        stem = f"{_file_name(label)}/{time[:10]}_{_file_name(row['node'])}_{row['id']}"
+        paths: list[str] = []
+        for (opus,) in db.execute(_COVERED_CLIPS, (row["id"], row["node"])):
+            paths.append(f"{stem}_{len(paths) + 1}.opus" if paths else f"{stem}.opus")
+            yield paths[-1], opus
+        facts = label, group, row["verdict"], row["label"], row["confidence"], row["node"], time
+        manifest += [(path, *facts, row["event"], row["id"], row["level"]) for path in paths or [""]]
     yield "manifest.csv", _csv(manifest)
 
 

@@ -5,6 +5,7 @@ So neither its outages nor its clock can make a node silent, or hide one that is
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
@@ -107,7 +108,8 @@ def note_status(db: Connection, status: Status, now_ms: int, freshness: Freshnes
             status = :status, reported = :condition, allowance_ms = :allowance, problems = :problems,
             latitude = coalesce(:latitude, latitude), longitude = coalesce(:longitude, longitude),
             unwell_since_ms = iif(:well, NULL, coalesce(unwell_since_ms, {_LISTENED})),
-            clock_offset_ms = coalesce(:offset, clock_offset_ms)
+            clock_offset_ms = coalesce(:offset, clock_offset_ms),
+            first_seq = coalesce(first_seq, :seq), first_ms = coalesce(first_ms, :time)
         WHERE id = :node
         """,
         {
@@ -118,6 +120,8 @@ def note_status(db: Connection, status: Status, now_ms: int, freshness: Freshnes
             "problems": len(status.problems),
             "latitude": status.latitude if placed else None,
             "longitude": status.longitude if placed else None,
+            "seq": status.sent_through or 0,
+            "time": to_ms(status.time) if status.time and status.clock == "synced" else 0,
             "well": condition in WELL,
             "offset": to_ms(status.time) - now_ms if status.time and freshness == "live" else None,
         },
@@ -156,7 +160,9 @@ def node(db: Connection, node_id: str, now_ms: int) -> Node | None:
 
 def last_status(db: Connection, node_id: str) -> Status | None:
     row = db.execute("SELECT status FROM nodes WHERE id = ? AND status IS NOT NULL", (node_id,)).fetchone()
-    return Status.model_validate_json(row[0]) if row else None
+    with suppress(ValueError):
+        return Status.model_validate_json(row[0]) if row else None
+    return None
 
 
 def allowing_settings(db: Connection) -> list[str]:
@@ -198,7 +204,8 @@ def _note_history(db: Connection, status: Status, time_ms: int) -> None:
     values = battery and battery.percent, battery and battery.volts, floor_db
     if values != (None, None, None):
         db.execute(
-            "REPLACE INTO node_history VALUES (?, ?, ?, ?, ?)", (status.node, time_ms - time_ms % HOUR_MS, *values)
+            "REPLACE INTO node_history VALUES (?, ?, ?, ?, ?)",
+            (status.node, time_ms - time_ms % HOUR_MS, *values),
         )
 
 
@@ -212,7 +219,11 @@ def _allowance_ms(interval_s: float | None) -> int:
 
 
 def _reported(status: Status) -> Condition:
-    if status.state == "resting" and status.microphone and status.microphone.state not in _HEARING_MICROPHONES:
+    if (
+        status.state == "resting"
+        and status.microphone
+        and status.microphone.state not in _HEARING_MICROPHONES
+    ):
         return "deaf"
     if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
         return "low_battery"

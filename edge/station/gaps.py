@@ -1,7 +1,8 @@
 """Noticing lost alerts from each node's sequence numbers.
 
 A gap alone means little, since threats overtake a node's backlog. It is a loss once the node's status says
-that those numbers have been sent.
+that those numbers have been sent. What comes before the first alert that a node still holds is no loss: it was
+raised before the node had a broker, or before this station existed.
 """
 
 from sqlite3 import Connection
@@ -50,11 +51,16 @@ def try_again(db: Connection, node: str) -> None:
     db.execute("UPDATE gaps SET tries = 0 WHERE node = ?", (node,))
 
 
+def dismiss(db: Connection, node: str) -> None:
+    """Stop showing what was given up as lost."""
+    db.execute("DELETE FROM gaps WHERE node = ? AND tries >= ?", (node, MAX_TRIES))
+
+
 def missing(db: Connection, node: str) -> dict[str, int]:
     """How many of a node's alerts are being asked for again, and how many are given up as lost."""
     row = db.execute(
         """
-        SELECT total((last - first + 1) * (tries < ?2)), total((last - first + 1) * (tries >= ?2))
+        SELECT total((last - first + 1) * (tries < ?2)), total((last - first + 1) * (tries >= ?2 AND first > 1))
         FROM gaps WHERE node = ?1 AND sent
         """,
         (node, MAX_TRIES),
@@ -64,7 +70,8 @@ def missing(db: Connection, node: str) -> dict[str, int]:
 
 def lost_by_node(db: Connection) -> dict[str, int]:
     rows = db.execute(
-        "SELECT node, total(last - first + 1) FROM gaps WHERE tries >= ? GROUP BY node", (MAX_TRIES,)
+        "SELECT node, total(last - first + 1) FROM gaps WHERE tries >= ? AND first > 1 GROUP BY node",
+        (MAX_TRIES,),
     )
     return {node: int(lost) for node, lost in rows}
 

@@ -18,8 +18,6 @@ _REQUESTABLE_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_MS = 30 * DAY_MS
 _WINDOW_MS = 10_000
 """An incident's last window may reach this far past the sound."""
-_SAME_SOUND_MS = 2 * MINUTE_MS
-"""A possible threat that turns sure within this time is still the same sound."""
 _SAW_HIT_MS = 2000
 _SAW_UPDATE_MS = 10 * MINUTE_MS
 
@@ -54,7 +52,7 @@ WHERE id = :id
 _NEWS = """
 UPDATE events SET
     arrival = :arrival, arrived_ms = :arrived_ms, possible = possible AND :possible,
-    announced = announced AND (:possible OR NOT (possible OR :resumed OR withheld IS NOT NULL AND NOT notices))
+    announced = announced AND (:possible OR NOT (possible OR :resumed OR coalesce(withheld, '') IN ('trial', 'muted')))
 WHERE id = :event
 """
 
@@ -107,8 +105,9 @@ def _part_for(alert: Alert, parts: list[Row]) -> Row | None:
         return parts[-1] if parts else None
     last = parts[-1]
     if last["possible"] and not alert.possible:
-        prompt = to_ms(alert.time) - last["claimed_ms"] + last["last_ms"] - last["began_ms"] < _SAME_SOUND_MS
-        return last if prompt and not last["verdict"] else None
+        open_ms = to_ms(alert.time) - last["claimed_ms"] + last["last_ms"] - last["began_ms"]
+        prompt = open_ms < shots.SAME_SOUND_MS
+        return last if (prompt or alert.kind == "chainsaw") and not last["verdict"] else None
     if alert.phase == "end":
         return None if last["verdict"] and _went_on(alert, parts) else last
     for number, part in enumerate(parts, 1):

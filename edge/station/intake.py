@@ -1,30 +1,44 @@
 """Messages in: each batch is stored in one transaction, with the notices and requests that it causes."""
 
 import logging
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from edge.config.station import StationSettings
 from edge.mqtt.messages.alert import Alert
 from edge.mqtt.messages.requests import Reply
 from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import ClipAudio, OversizedError, WrongNodeError, decode
-from edge.station import clips, events, fleet, gaps, incidents, requests, shots
-from edge.station.database import Database, count
+from edge.station import clips, events, fleet, gaps, incidents, promotion, requests, shots
+from edge.station.database import Database, count, is_damage
 from edge.station.events import Event
-from edge.station.forwarding.notices import Announcer
+from edge.station.fleet import Freshness
+from edge.station.forwarding.announcer import Announcer
 
 log = logging.getLogger(__name__)
 
-Publication = tuple[str, bytes]
+Incoming = tuple[str, bytes]
 """A topic and a payload."""
+Publication = Incoming
+
+
+class Retained(NamedTuple):
+    """The broker's copy of a message that may be of any age."""
+
+    topic: str
+    payload: bytes
 
 
 class Intake:
+    """A message that fails is skipped, or the broker would deliver it again after every restart."""
+
     def __init__(
         self, database: Database, settings: StationSettings, prefix: str, announcer: Announcer
     ) -> None:
-        self._database = database
+        self.database = database
         self._prefix = prefix
         self._announcer = announcer
         self._neighbours_km = settings.neighbours_km
@@ -32,16 +46,34 @@ class Intake:
         self._gets_everything = settings.share_group is None
         self._logged: set[str] = set()
 
-    def take(self, messages: Iterable[Publication], now_ms: int) -> list[Event]:
-        """Returns the new events, once everything is on the disk."""
-        with self._database.writing() as db:
-            for topic, payload in messages:
-                self._message(db, topic, payload, now_ms)
+    def take(self, messages: Iterable[Incoming], now_ms: int, queued: bool = False) -> list[Event]:
+        """Returns the events that are new or newly sure, once everything is on the disk.
+
+        With no messages it does what has fallen due. `queued` messages may have waited at the broker.
+        """
+        with self.database.writing() as db:
+            for message in messages:
+                freshness: Freshness = (
+                    "retained" if isinstance(message, Retained) else "queued" if queued else "live"
+                )
+                self._message(db, *message, now_ms, freshness)
+            with self._survived(db, "promotion"):
+                promotion.review(db, now_ms, self._neighbours_km)
             new = events.take_unannounced(db, now_ms)
-            self._announcer.events(db, new, now_ms)
+            self._announce(db, new, now_ms)
+            with self._survived(db, "follow-ups"):
+                self._announcer.timers(db, now_ms)
         return new
 
-    def _message(self, db: Connection, topic: str, payload: bytes, now_ms: int) -> None:
+    def _announce(self, db: Connection, new: list[Event], now_ms: int) -> None:
+        with self._survived(db, "notices"):
+            self._announcer.events(db, new, now_ms)
+            return
+        for event in new:
+            with self._survived(db, f"the notice of event {event.id}"):
+                self._announcer.events(db, [event], now_ms)
+
+    def _message(self, db: Connection, topic: str, payload: bytes, now_ms: int, freshness: Freshness) -> None:
         try:
             node, content = decode(self._prefix, topic, payload)
             if isinstance(content, ClipAudio) and not clips.store(db, node, content):
@@ -50,35 +82,53 @@ class Intake:
             self._skip(db, "oversized", topic)
         except WrongNodeError:
             self._skip(db, "wrong_node", topic)
-        except ValueError:
+        except (ValueError, OverflowError):
             self._skip(db, "junk", topic)
         else:
-            if isinstance(content, list):
-                for alert in content:
-                    self._alert(db, alert, now_ms)
-            elif isinstance(content, Status):
-                self._status(db, content, now_ms)
-            elif isinstance(content, Reply):
-                requests.note_reply(db, node, content)
+            for item in content if isinstance(content, list) else [content]:
+                with self._survived(db, topic):
+                    if isinstance(item, Alert):
+                        self._alert(db, item, now_ms)
+                    elif isinstance(item, Status):
+                        self._status(db, item, now_ms, freshness)
+                    elif isinstance(item, Reply):
+                        requests.note_reply(db, node, item)
 
     def _alert(self, db: Connection, alert: Alert, now_ms: int) -> None:
-        if incidents.record(db, alert, now_ms, self._neighbours_km):
-            fleet.note_heard(db, alert.node, now_ms)
-        else:
+        incident = incidents.record(db, alert, now_ms, self._neighbours_km)
+        if incident is None:
             count(db, "repeat")
+        else:
+            fleet.note_heard(db, alert.node, now_ms)
+            if alert.possible:
+                promotion.schedule(db, incident, now_ms)
         if alert.stream and alert.seq and self._gets_everything:
             gaps.note_alert(db, alert.node, alert.stream, alert.seq)
 
-    def _status(self, db: Connection, status: Status, now_ms: int) -> None:
-        for incident in fleet.note_status(db, status, now_ms, "live"):
+    def _status(self, db: Connection, status: Status, now_ms: int, freshness: Freshness) -> None:
+        for incident in fleet.note_status(db, status, now_ms, freshness):
             shots.regroup(db, incident, self._neighbours_km)
+            promotion.schedule(db, incident, now_ms)
         if status.state != "lost":
             requests.note_status(db, status, now_ms)
         if self._gets_everything:
             requests.ask_for_missing(db, status)
 
-    def _skip(self, db: Connection, reason: str, topic: str) -> None:
+    @contextmanager
+    def _survived(self, db: Connection, what: str) -> Iterator[None]:
+        """A fault of the code undoes only this step. One of the disk ends the batch."""
+        db.execute("SAVEPOINT step")
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, sqlite3.OperationalError) or is_damage(error):
+                raise
+            db.execute("ROLLBACK TO step")
+            self._skip(db, "failed", what, error)
+        db.execute("RELEASE step")
+
+    def _skip(self, db: Connection, reason: str, what: str, error: Exception | None = None) -> None:
         count(db, reason)
         if reason not in self._logged:
             self._logged.add(reason)
-            log.warning("skipped a message on %.200r (%s); the page counts any more", topic, reason)
+            log.warning("skipped %.200r (%s); the page counts any more", what, reason, exc_info=error)

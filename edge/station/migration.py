@@ -21,10 +21,10 @@ ALTER TABLE station ADD COLUMN listened_ms INTEGER NOT NULL DEFAULT 0;
 _AFTER_SCHEMA = """
 INSERT INTO nodes (
     id, heard_ms, status, latitude, longitude, reported, allowance_ms, problems, silence_announced, retired,
-    unwell_since_ms
+    unwell_since_ms, first_seq, first_ms
 )
 SELECT id, heard_ms, status, latitude, longitude, reported, allowance_ms, problems, silence_announced, retired,
-    iif(unwell_ms IS NULL, NULL, 0)
+    iif(unwell_ms IS NULL, NULL, 0), 0, 0
 FROM old_nodes;
 
 INSERT INTO incidents (
@@ -55,6 +55,13 @@ WHERE clip AND length(alert) <= 64 AND alert NOT GLOB '*[^A-Za-z0-9_-]*';
 
 DROP TABLE old_alerts; DROP TABLE old_incidents; DROP TABLE old_events; DROP TABLE old_nodes;
 """
+
+
+def version_of(db: Connection) -> int:
+    """By its tables, unless its number is a later one: one flipped bit must not strand a station."""
+    (stated,) = db.execute("PRAGMA user_version").fetchone()
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
+    return int(stated) if VERSION < stated < 128 else 2 if "incident_clips" in tables else int(bool(tables))
 
 
 def migrate(db: Connection, version: int) -> None:

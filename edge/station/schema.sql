@@ -85,8 +85,7 @@ CREATE TABLE IF NOT EXISTS events (
             WHEN possible THEN 'possible'
             ELSE 'unchecked'
         END
-    ) STORED,
-    shelf TEXT GENERATED ALWAYS AS (category) VIRTUAL
+    ) STORED
 );
 CREATE INDEX IF NOT EXISTS events_by_category ON events (category, last_ms);
 CREATE INDEX IF NOT EXISTS events_by_arrival ON events (category, arrival);
@@ -158,7 +157,9 @@ CREATE TABLE IF NOT EXISTS nodes (
     retired INTEGER NOT NULL DEFAULT 0,
     quiet_since_ms INTEGER NOT NULL DEFAULT 0, -- `station.listened_ms` at its last message
     unwell_since_ms INTEGER,                   -- `station.listened_ms` when it stopped listening
-    clock_offset_ms INTEGER                    -- how far its clock is ahead of the station's
+    clock_offset_ms INTEGER,                   -- how far its clock is ahead of the station's
+    first_seq INTEGER,                         -- how far it had sent at its first status,
+    first_ms INTEGER                           -- and when that was, by its own clock
 );
 
 -- One status an hour.
@@ -263,5 +264,5 @@ CREATE TABLE IF NOT EXISTS receipts (
     PRIMARY KEY (target, notice)
 ) WITHOUT ROWID;
 
--- What went wrong with the station itself.
+-- Each time that this file was rebuilt from a damaged one.
 CREATE TABLE IF NOT EXISTS repairs (time_ms INTEGER NOT NULL, text TEXT NOT NULL, announced INTEGER NOT NULL DEFAULT 0);

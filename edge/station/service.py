@@ -1,25 +1,30 @@
-"""Running a station: the link, a courier for each target, and the web server. If one dies, all stop."""
+"""Running a station: its threads and its web server. If one dies, all stop."""
 
 import logging
 import signal
 import socket
+import sqlite3
 import ssl
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
 
 from edge.config.file import Config
 from edge.config.station import StationSettings, host_and_port
-from edge.station.context import Desk
-from edge.station.database import Database, sole_use
+from edge.datasets.node_table import read_nodes
+from edge.station import fleet, upkeep
+from edge.station.context import Station
+from edge.station.database import FILE_NAME, Database, sole_use
 from edge.station.demo import Demo
-from edge.station.forwarding.courier import Courier, drop_other_targets
-from edge.station.link import Link
+from edge.station.forwarding.courier import drop_other_targets
+from edge.station.link import StationLink
+from edge.station.repair import finish_repair, repair
+from edge.station.web.access import page_password
 from edge.station.web.app import make_app
-from edge.station.web.guard import page_password
 from edge.system.errors import InputError
 from edge.system.systemd import notify
 
@@ -32,56 +37,114 @@ _FIRST_CONNECTION_S = 3
 _GOODBYE_S = 3
 
 
-def run(config: Config, folder: Path, simulated: bool = False) -> bool:
-    """Until SIGINT or SIGTERM. False if it stopped because a thread died."""
-    settings = config.station
-    password = page_password(settings)
-    with closing(Database(folder)) as database, sole_use(folder), _bound(settings) as listener:
-        desk = Desk.of(database, settings, config.mqtt.prefix if config.mqtt else "forest", simulated)
-        with database.writing() as db:
-            drop_other_targets(db, desk.targets)
-        server = _server(desk, password)
-        crew = _Crew(server)
-        try:
-            if simulated:
-                crew.start(Demo(desk).run)
-            elif config.mqtt:
-                link = Link(desk, config.mqtt)
-                crew.start(link.run)
-                # So that whatever is published once the page answers is received.
-                link.settled.wait(_FIRST_CONNECTION_S)
-            else:
-                desk.problem = "no broker is set; add an mqtt section to the settings, or try --demo"
-                log.warning("%s", desk.problem)
-            for name, target in desk.targets.items():
-                crew.start(Courier(database, name, target).run)
-            listener.listen()
-            print(f"The {'simulated ' * simulated}station is at {_address(settings, listener)}", flush=True)
-            notify("READY=1")
-            # uvicorn raises the signal again when it has stopped, and this one must unwind like Ctrl-C.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            with suppress(KeyboardInterrupt):
-                server.run([listener])
-        finally:
-            crew.stop()
-    return not crew.failed
+def run(config: Config, folder: Path, reread: Callable[[], Config] | None = None) -> bool:
+    """Until SIGINT or SIGTERM. False if it stopped because a thread died.
+
+    SIGHUP starts everything again with the settings that `reread` gives. Without it the fleet is simulated.
+    """
+    page_password(config.station)
+    hangup = threading.Event()
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda *_: hangup.set())
+    with sole_use(folder), _bound(config.station) as listener:
+        finish_repair(folder, FILE_NAME)
+        with closing(Database(folder, repair)) as database, suppress(KeyboardInterrupt):
+            service: _Service | None = _Service(config, database, simulated=reread is None)
+            address = _address(config.station, listener)
+            greeting = f"The {'simulated ' * (reread is None)}station is at {address}"
+            while service:
+                service.serve(listener, greeting, hangup, reread)
+                if service.failed:
+                    return False
+                service, greeting = service.successor, ""
+    return True
 
 
-class _Crew:
-    def __init__(self, server: uvicorn.Server) -> None:
-        self._server = server
+class _Service:
+    """A station under one set of settings. Making one checks them, and starts nothing."""
+
+    def __init__(self, config: Config, database: Database, simulated: bool = False) -> None:
+        self._station = Station(
+            database, config.station, config.mqtt.prefix if config.mqtt else "forest", simulated
+        )
+        self._server = _server(self._station, page_password(config.station))
+        self._link = StationLink(self._station, config.mqtt) if config.mqtt and not simulated else None
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
         self.failed = False
+        self.successor: _Service | None = None
 
-    def start(self, job: Job) -> None:
+    def serve(
+        self,
+        listener: socket.socket,
+        greeting: str,
+        hangup: threading.Event,
+        reread: Callable[[], Config] | None,
+    ) -> None:
+        try:
+            self._start_station()
+            if reread:
+                self._start(partial(self._await_reload, hangup, reread))
+            listener.listen()
+            if greeting:
+                with suppress(OSError):  # it may go to a file on a full disk
+                    print(greeting, flush=True)
+            notify("READY=1")
+            # uvicorn raises the signal again when it has stopped, and this one must unwind like Ctrl-C.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            # It closes its socket. Connections wait on the original while the settings change.
+            self._server.run([listener.dup()])
+        finally:
+            self._stop.set()
+            for thread in self._threads:
+                thread.join(_GOODBYE_S)
+
+    def _start_station(self) -> None:
+        station = self._station
+        try:
+            with station.database.writing() as db:
+                drop_other_targets(db, station.targets)
+                _plan(station, db)
+        except sqlite3.OperationalError as error:
+            station.storage_failed(error)
+        if station.simulated:
+            self._start(Demo(station).run)
+        elif self._link:
+            self._start(self._link.run)
+            # So that whatever is published once the page answers is received.
+            self._link.settled.wait(_FIRST_CONNECTION_S)
+        else:
+            station.problem = "no broker is set; add an mqtt section to the settings, or try --demo"
+            log.warning("%s", station.problem)
+        for courier in station.couriers():
+            self._start(courier.run)
+        self._start(partial(upkeep.keep_time, station))
+        self._start(partial(upkeep.locate_shots, station))
+
+    def _await_reload(
+        self, hangup: threading.Event, reread: Callable[[], Config], stop: threading.Event
+    ) -> None:
+        while not stop.wait(0.2):
+            if hangup.is_set():
+                hangup.clear()
+                try:
+                    self.successor = _Service(self._same_place(reread()), self._station.database)
+                except InputError as error:
+                    self._station.warn("reload", f"The new settings were not taken: {error}")
+                else:
+                    log.info("the settings were read again")
+                    self._server.should_exit = True
+                    return
+
+    def _same_place(self, config: Config) -> Config:
+        for key in ("listen", "state_dir"):
+            if getattr(config.station, key) != getattr(self._station.settings, key):
+                raise InputError(f"station.{key} changes only at a restart")
+        return config
+
+    def _start(self, job: Job) -> None:
         self._threads.append(threading.Thread(target=self._work, args=(job,), daemon=True))
         self._threads[-1].start()
-
-    def stop(self) -> None:
-        self._stop.set()
-        for thread in self._threads:
-            thread.join(_GOODBYE_S)
 
     def _work(self, job: Job) -> None:
         try:
@@ -93,10 +156,20 @@ class _Crew:
                 self.failed = self._server.should_exit = True
 
 
-def _server(desk: Desk, password: str | None) -> uvicorn.Server:
-    settings = desk.settings
+def _plan(station: Station, db: sqlite3.Connection) -> None:
+    file = station.settings.nodes_file
+    try:
+        fleet.plan(
+            db, [(node.id, node.latitude, node.longitude) for node in (read_nodes(file) if file else ())]
+        )
+    except InputError as error:
+        station.warn("nodes_file", f"The planned nodes could not be read: {error}")
+
+
+def _server(station: Station, password: str | None) -> uvicorn.Server:
+    settings = station.settings
     config = uvicorn.Config(
-        make_app(desk, password),
+        make_app(station, password),
         ws="none",
         lifespan="off",
         log_config=None,

@@ -7,7 +7,10 @@ _SLOWEST_SOUND_KM_S = 0.32  # at −20 °C
 _ONSET_ERROR_S = 2.0  # of two clocks, and of where two detectors put the onset
 _EARTH_RADIUS_KM = 6371
 
-_COLUMNS = "incidents.*, verdict, events.possible OR promoted IS NOT NULL AND incidents.possible AS unconfirmed"
+SAME_SOUND_MS = 120_000
+"""A sure shot that comes later than this after a possible one began is another shot."""
+
+_COLUMNS = "incidents.*, verdict, events.possible AS quiet, promoted"
 _INCIDENT = f"SELECT {_COLUMNS} FROM incidents JOIN events ON events.id = event WHERE incidents.id = ?"
 _CANDIDATES = f"""
 SELECT {_COLUMNS}, time_ms
@@ -83,20 +86,22 @@ def merge(db: Connection, incident: int, other: int) -> None:
     kept, joining = (event["id"] for event in events)
     notices = max(event["notices"] for event in events)
     told = max(events, key=lambda event: event["notices"])
+    sure = any(not (event["possible"] or event["promoted"]) for event in events)
+    promoted = events[0]["promoted"] or events[1]["promoted"]
     db.execute("UPDATE incidents SET event = ? WHERE event = ?", (kept, joining))
     db.execute("DELETE FROM events WHERE id = ?", (joining,))
     db.execute("UPDATE OR IGNORE follow_ups SET event = ? WHERE event = ?", (kept, joining))
     db.execute("DELETE FROM follow_ups WHERE event = ?", (joining,))
     db.execute(
         """
-        UPDATE events SET (last_ms, arrival, arrived_ms, possible, announced, notices, withheld)
-            = (?, ?, ?, ?, ?, ?, ?)
+        UPDATE events SET (last_ms, arrival, arrived_ms, possible, announced, notices, withheld, promoted)
+            = (?, ?, ?, ?, ?, ?, ?, ?)
         WHERE id = ?
         """,
         (
             *(max(event[name] for event in events) for name in ("last_ms", "arrival", "arrived_ms")),
             min(event["possible"] for event in events),
-            *(notices > 0, notices, told["withheld"], kept),
+            *(notices > 0, notices, told["withheld"], None if sure else promoted, kept),
         ),
     )
 
@@ -106,10 +111,16 @@ def _join_neighbours(db: Connection, incident_id: int, time_ms: int, neighbours_
     incident = db.execute(_INCIDENT, (incident_id,)).fetchone()
     if incident is None or incident["verdict"]:
         return
-    free = incident["unconfirmed"]
+    free = _may_join(incident, time_ms)
     for other in hearers(db, incident, time_ms, neighbours_km):
-        if not incident["possible"] and (not other["possible"] or other["unconfirmed"]):
+        if not incident["possible"] and (not other["possible"] or _may_join(other, time_ms)):
             merge(db, incident_id, other["id"])
         elif free and not other["possible"]:
             merge(db, incident_id, other["id"])
             free = False
+
+
+def _may_join(incident: Row, time_ms: int) -> bool:
+    """Whether it is only possible. If it rang the phones long before, it must not stand for a sure shot."""
+    fresh = incident["promoted"] and incident["possible"] and time_ms - incident["began_ms"] < SAME_SOUND_MS
+    return bool(incident["quiet"] or fresh)

@@ -64,3 +64,17 @@ def start_real_node(start_node, broker, scene, tmp_path):
     soundfile.write(tmp_path / "shot.wav", np.concatenate([shot, *[quiet] * 60]), rate_hz)
     detect = {"gunshot": {"threshold": 0.5}}
     return partial(start_node, "--input", tmp_path / "shot.wav", mqtt=broker.mqtt, detect=detect)
+
+
+@pytest.fixture
+def told(make_room, make_endpoint):
+    """`told.room` forwards to a webhook. Calling it gives the notices since the last call, after a wait."""
+    hook = make_endpoint()
+
+    def told(after_ms=0):
+        told.room.wait(after_ms)
+        told.room.deliver()
+        return [hook.taken.pop(0) for _ in list(hook.taken)]
+
+    told.room = make_room(forward={"webhook": hook.url})
+    return told

@@ -6,9 +6,11 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import parse_qsl
 
 import httpx
 import paho.mqtt.client as mqtt
@@ -16,14 +18,16 @@ from starlette.testclient import TestClient
 
 from edge.config.station import StationSettings
 from edge.mqtt.broker import MqttSettings
-from edge.station import requests
+from edge.station import requests, upkeep
 from edge.station.clock import now_ms
-from edge.station.context import Desk
+from edge.station.context import Station
 from edge.station.database import Database
-from edge.station.forwarding.courier import Courier
-from edge.station.link import Link
+from edge.station.forwarding import follow_ups
+from edge.station.link import StationLink
+from edge.station.location.locator import solve_pending
+from edge.station.repair import repair
+from edge.station.web.access import page_password
 from edge.station.web.app import make_app
-from edge.station.web.guard import page_password
 from tests.broker import free_port, wait_for
 
 DEPLOYED = Path(__file__).parents[2] / "deploy/mosquitto/forest-edge.conf"
@@ -60,15 +64,15 @@ class Room(Client):
 
     def __init__(self, folder, **settings):
         self.now = now_ms()
-        self.database = Database(folder)
-        self.desk = Desk.of(self.database, StationSettings.model_validate(settings), "forest")
+        self.database = Database(folder, repair)
+        self.station = Station(self.database, StationSettings.model_validate(settings), "forest")
         self.http = TestClient(
-            make_app(self.desk, page_password(self.desk.settings)), "http://127.0.0.1:8080"
+            make_app(self.station, page_password(self.station.settings)), "http://127.0.0.1:8080"
         )
-        self.couriers = [Courier(self.database, *named) for named in self.desk.targets.items()]
+        self.couriers = self.station.couriers()
 
     def take(self, *messages):
-        return self.desk.intake.take(messages, self.now)
+        return self.station.intake.take(messages, self.now)
 
     def asked(self):
         """The requests that would now be published."""
@@ -79,9 +83,20 @@ class Room(Client):
         for body in self.asked():
             self.take(*node.answer(body, self.now))
 
-    def watch(self, connected_ms=0):
+    def watch(self, listened_ms=0):
         with self.database.writing() as db:
-            self.desk.announcer.nodes(db, self.now, connected_ms)
+            self.station.announcer.nodes(db, self.now, listened_ms)
+
+    def wait(self, time_ms):
+        """Let time pass, and do what falls due."""
+        self.now += time_ms
+        return self.take()
+
+    def locate(self):
+        while solve_pending(
+            self.database, 3, lambda db, events: follow_ups.note_located(db, events, self.now)
+        ):
+            pass
 
     def deliver(self):
         for courier in self.couriers:
@@ -90,15 +105,18 @@ class Room(Client):
 
     @contextmanager
     def linked(self, broker, **more):
-        link, stop = Link(self.desk, MqttSettings(**broker.mqtt, **more)), threading.Event()
-        thread = threading.Thread(target=link.run, args=(stop,))
-        thread.start()
+        link, stop = StationLink(self.station, MqttSettings(**broker.mqtt, **more)), threading.Event()
+        jobs = link.run, partial(upkeep.keep_time, self.station)
+        threads = [threading.Thread(target=job, args=(stop,)) for job in jobs]
+        for thread in threads:
+            thread.start()
         try:
             wait_for(link.settled.is_set, what="the link")
             yield
         finally:
             stop.set()
-            thread.join()
+            for thread in threads:
+                thread.join()
 
     def close(self):
         self.database.close()
@@ -164,23 +182,31 @@ class Radio:
 
 
 class Endpoint:
-    """A web server that keeps what is posted to it. `respond` maps a post to an HTTP status."""
+    """A web server that keeps what is sent to it. `respond` maps a request to a status, or to one with JSON."""
 
     def __init__(self, respond=lambda _post: 200):
         self.respond, self.posts, self.taken = respond, [], []
         endpoint = self
 
         class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                post = SimpleNamespace(path=self.path, headers=self.headers, body=body)
+            def answer(self):
+                body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
+                is_json = "json" in self.headers.get("Content-Type", "")
+                body = json.loads(body) if is_json else dict(parse_qsl(body))
+                post = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
                 endpoint.posts.append(post)
-                status = endpoint.respond(post)
+                answer = endpoint.respond(post)
+                status, content = (
+                    (answer, "") if isinstance(answer, int) else (answer[0], json.dumps(answer[1]))
+                )
                 if status < 300:
                     endpoint.taken.append(body)
                 self.send_response(status)
-                self.send_header("Content-Length", "0")
+                self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
+                self.wfile.write(content.encode())
+
+            do_GET = do_PATCH = do_POST = answer
 
             def log_message(self, *_):
                 pass

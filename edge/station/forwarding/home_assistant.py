@@ -7,13 +7,16 @@ whether it came as JSON, compact or in a digest, and learns when a node is overd
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, get_args
+from sqlite3 import Connection
+from typing import Any, Literal, get_args
 
 from edge.detectors.kinds import THREATS
+from edge.mqtt.connection import Publication
 from edge.mqtt.messages.fields import iso
 from edge.station.clock import HOUR_MS, from_ms
 from edge.station.events import Event
 from edge.station.fleet import Condition, Node
+from edge.station.forwarding.news import News
 
 _PREFIX = "homeassistant"
 _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -24,56 +27,65 @@ _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-class Post(NamedTuple):
-    topic: str
-    payload: str
-    retain: bool
-
-
 class HomeAssistant:
-    """For one connection to the broker: it posts everything once, and then what changes."""
+    """For one connection to the broker: it publishes everything once, and then what changes."""
 
     def __init__(self, station_id: str) -> None:
-        self.availability = f"{_PREFIX}/forest_edge/station_{station_id}/availability"
+        self._availability = f"{_PREFIX}/forest_edge/station_{station_id}/availability"
         self._conditions: dict[str, Condition] = {}
 
-    def nodes(self, nodes: Iterable[Node]) -> Iterator[Post]:
+    def availability(self, state: Literal["online", "offline"]) -> Publication:
+        return Publication(self._availability, state.encode(), retain=True)
+
+    def nodes(self, nodes: Iterable[Node]) -> Iterator[Publication]:
         conditions = {node.id: node.condition for node in nodes}
         for node in self._conditions.keys() - conditions.keys():
-            yield from (Post(post.topic, "", retain=True) for post in self._discovery(node))
+            yield from (Publication(config.topic, b"", retain=True) for config in self._discovery(node))
         for node, condition in conditions.items():
             if node not in self._conditions:
                 yield from self._discovery(node)
             if condition != self._conditions.get(node):
-                yield Post(_state_topic(node, "condition"), condition, retain=True)
+                yield Publication(_state_topic(node, "condition"), condition.encode(), retain=True)
         self._conditions = conditions
 
-    def events(self, events: Iterable[Event], now_ms: int) -> Iterator[Post]:
-        """An event fires automations at once, so old news from a backlog is left out."""
+    def events(self, db: Connection, events: Iterable[Event], now_ms: int) -> Iterator[Publication]:
+        """An event fires automations at once, so what would ring no phone, or is known to be old, is left out."""
         for event in sorted(events, key=lambda each: each.began_ms):
-            if now_ms - event.last_ms < HOUR_MS:
-                payload = {
-                    "event_type": "test" if event.test else event.kind,
-                    "label": event.label,
-                    "common_name": event.common_name,
-                    "confidence": event.confidence,
-                    "time": iso(from_ms(event.began_ms)),
-                }
-                entity = "threat" if event.kind in THREATS or event.test else "sound"
-                yield Post(_state_topic(event.incidents[0].node, entity), json.dumps(payload), retain=False)
+            news = News.of_incident(db, event.id)
+            if not news or news.event["possible"] or news.event["withheld"] not in (None, "folded"):
+                continue
+            if news.delay_ms + now_ms - news.event["arrived_ms"] >= HOUR_MS and not _may_be_fresh(news):
+                continue
+            payload = {
+                "event_type": "test" if event.test else event.kind,
+                "label": event.label,
+                "common_name": event.common_name,
+                "confidence": event.confidence,
+                "time": iso(from_ms(event.began_ms)),
+            }
+            entity = "threat" if event.kind in THREATS or event.test else "sound"
+            yield Publication(_state_topic(news.first["node"], entity), json.dumps(payload).encode())
 
-    def _discovery(self, node: str) -> Iterator[Post]:
+    def _discovery(self, node: str) -> Iterator[Publication]:
         device = _device_id(node)
         for entity, (component, options) in _ENTITIES.items():
             config = {
                 "name": entity.capitalize(),
                 "unique_id": f"{device}_{entity}",
                 "state_topic": _state_topic(node, entity),
-                "availability_topic": self.availability,
                 "device": {"identifiers": [device], "name": node, "model": "forest-edge node"},
                 **options,
             }
-            yield Post(f"{_PREFIX}/{component}/{device}/{entity}/config", json.dumps(config), retain=True)
+            # An event entity's state is its last event, which would come back each time that it was available.
+            if component != "event":
+                config["availability_topic"] = self._availability
+            topic = f"{_PREFIX}/{component}/{device}/{entity}/config"
+            yield Publication(topic, json.dumps(config).encode(), retain=True)
+
+
+def _may_be_fresh(news: News) -> bool:
+    """A threat only looks old until its node's clock has been compared with the station's."""
+    return news.is_threat and news.first["clock_offset_ms"] is None and news.event["withheld"] is None
 
 
 def _device_id(node: str) -> str:
