@@ -46,6 +46,11 @@ class SpeciesListener:
             self.second_opinion.longest_wait_s if self.second_opinion else LOOK_AHEAD_S + 2 * CELL / RATE_HZ
         )
 
+    def drop_savings(self) -> None:
+        """For a stream that is a later part of a recording, and so has no claim to an opening budget."""
+        if self.second_opinion and self.second_opinion.budget:
+            self.second_opinion.budget.balance = 1
+
     def push(self, samples: Samples) -> list[Evidence]:
         return self._judge(self._frontend.push(samples))
 

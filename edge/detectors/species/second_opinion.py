@@ -50,7 +50,7 @@ class SecondOpinionStage:
         self._fusion = BirdNetFusion.shipped() if model.is_birdnet else None
         # Another model's logits have no known scale, so it and the bundle each speak for themselves.
         self._fused_columns, self._fused_rows = classes.shared if self._fusion else classes.shared[:, :0]
-        self._budget = RunBudget(settings.max_share, model.window) if settings.max_share < 1 else None
+        self.budget = RunBudget(settings.max_share, model.window) if settings.max_share < 1 else None
         self.labels, self.common_names, self.taught = classes.labels, classes.common_names, classes.taught
         self.thresholds = dict.fromkeys(self.labels[len(species) :], settings.threshold)
         if self._fusion:
@@ -67,11 +67,11 @@ class SecondOpinionStage:
     def _restart(self) -> None:
         window = self._model.window
         self._selector: Selector = ConsecutiveWindows(window)
-        if self._budget:
+        if self.budget:
             if not self.one_budget:
-                self._budget.restart()
+                self.budget.restart()
             self._selector = NovelSounds(
-                window, self._budget, bool(self._fusion) and self._model.rows % 2 == 0
+                window, self.budget, bool(self._fusion) and self._model.rows % 2 == 0
             )
         self._history = History(LONGEST_CHOICE_S + window / RATE_HZ)
         self._own: deque[Evidence] = deque()
