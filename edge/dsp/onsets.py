@@ -26,10 +26,12 @@ _RISE_DB = 7.5
 _UNDER_LOUDEST_DB = 6.0
 _CLEAR_DB, _CLEAR_UNDER_LOUDEST_DB = 16.0, 15.0
 # After a peak, for this many milliseconds, what is this much fainter is its echo.
-_ECHOES = ((400, 1.5), (1200, 6.0))
+_ECHOES = ((400, 2.5), (1200, 9.0))
 _CLOSEST_MS = 250
 # The direct sound may come this long before the loudest, and be this much fainter.
 _DIRECT_MS, _DIRECT_UNDER_DB, _DIRECT_RISE_DB = 120, 20.0, 9.0
+_SWELL_MS, _SWELL_STEP_MS, _SWELL_DB = 350, 25, 6.0
+_TAIL_MS, _LEAST_TAIL = 150, 0.35
 _LIKENESS_MS, _LEAST_LIKENESS = 150, 0.4
 
 
@@ -43,7 +45,10 @@ def find_rounds(samples: Samples) -> list[int]:
     by_ms += 1e-9 * by_ms.max() + 1e-30
     level_db = _decibels(_ahead(by_ms, _PEAK_MS))
     before_db = _decibels(_behind(by_ms, _BEFORE_MS))
-    onsets = [_onset(power, level_db, before_db, peak) for peak in _peaks(level_db, before_db)]
+    peaks = _without_clicks(_peaks(level_db, before_db), by_ms)
+    onsets = [_onset(power, level_db, before_db, peak) for peak in peaks]
+    if onsets:
+        onsets[0] = _before_swell(power, by_ms, onsets[0])
     return sorted(onsets[:1] + [_aligned(whitened, onsets[0], onset) for onset in onsets[1:]])
 
 
@@ -83,6 +88,31 @@ def _peaks(level_db: _Floats, before_db: _Floats) -> list[int]:
             after = free[at : at + within_ms]
             after[after < level_db[at] - under_db] = -np.inf
     return sorted(at for at in peaks if _EDGE_MS <= at < len(level_db) - _EDGE_MS)
+
+
+def _without_clicks(peaks: list[int], by_ms: _Floats) -> list[int]:
+    """A raindrop on the case is as loud as a far shot, but over at once. Rounds have like tails."""
+    if len(peaks) < 2:
+        return peaks
+    excess = by_ms - np.median(by_ms)
+    whole = np.array([excess[at : at + _TAIL_MS].sum() for at in peaks])
+    tails = whole / np.array([by_ms[at : at + _PEAK_MS].sum() for at in peaks])
+    kept = (tails >= _LEAST_TAIL * tails[whole.argmax()]) | (whole == whole.max())
+    return [at for at, keep in zip(peaks, kept, strict=True) if keep]
+
+
+def _before_swell(power: _Floats, by_ms: _Floats, onset: int) -> int:
+    """Through trees, a far shot swells for a while. Go back to where the background was last heard."""
+    last = onset // _MS - _SWELL_STEP_MS
+    first = max(last - _SWELL_MS, 0)
+    if last - first < _BEFORE_MS:
+        return onset
+    level_db = _decibels(_ahead(by_ms[first : last + _SWELL_STEP_MS], _SWELL_STEP_MS))[: last - first]
+    background_db = np.median(level_db[:_BEFORE_MS])
+    if level_db[-1] < background_db + _SWELL_DB:
+        return onset
+    start = (first + int(np.flatnonzero(level_db < background_db + _SWELL_DB / 2)[-1])) * _MS
+    return start + _change_point(power[start : min(start + 2 * _SWELL_STEP_MS * _MS, onset)])
 
 
 def _onset(power: _Floats, level_db: _Floats, before_db: _Floats, peak: int) -> int:

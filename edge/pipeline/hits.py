@@ -15,7 +15,7 @@ _LONGEST_BACKOFF_S = 900
 # The rounds of a volley share an update.
 _GATHER_S = 3
 # Overlapping windows find the same round again, not always at the same sample.
-_SAME_ROUND = RATE_HZ // 20
+_SAME_ROUND = RATE_HZ // 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class HitRun:
         self.count = self.rounds = 0
         self.resumed = False
         self.untold: list[int] = []
-        self._counted_until = self._last_round = -math.inf
+        self._counted_until = self._untimed_until = self._last_round = -math.inf
         self._updates = 0
         for hit in hits:
             self._count(hit)
@@ -72,7 +72,12 @@ class HitRun:
             self.best = hit
         new = [onset for onset in hit.rounds if onset > self._last_round + _SAME_ROUND]
         separate = not hit.rounds and hit.start >= self._counted_until
+        if separate:
+            self._untimed_until = hit.end
         if new:
+            # A round at the very end of a window is timed only in the next. It was counted already.
+            self.count -= new[0] < self._untimed_until
+            self._untimed_until = -math.inf
             self._last_round = new[-1]
             self.untold = [*self.untold, *new][-_MOST_ROUNDS_TOLD:]
             self.rounds += len(new)

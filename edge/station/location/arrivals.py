@@ -26,7 +26,7 @@ _BAD_DAYS, _BAD_DAY_FACTOR = 0.1, 2.5
 _DETOURS, _DETOUR_S = 0.04, 0.07
 
 # A node times nine in ten near shots, and half as many at this distance.
-_HALF_HEARD_M = 1000
+_HALF_HEARD_M = 700
 _MOST_HEARD = 0.9
 _SEARCHED_M = 6000
 _DRAWS = 1500

@@ -160,11 +160,11 @@ def _rivals(pairings: Sequence[Pairing], weights: Floats, best: int) -> Floats:
 def _is_echo(pairing: Pairing, other: Pairing) -> bool:
     """A cliff's echo fits a place behind the cliff, but follows the direct sound at every node."""
     lags_s = (pairing.times_s - other.times_s)[sorted(pairing.hearers & other.hearers)]
-    return len(lags_s) >= max(len(pairing.hearers) - 1, 3) and bool(((lags_s > 0) & (lags_s < _ECHO_S)).all())
+    return len(lags_s) >= max(len(pairing.hearers) - 1, 3) and bool(0 < lags_s.min() < _ECHO_S)
 
 
 def _is_checked(pairing: Pairing, strays: set[Onset], others: set[Onset]) -> bool:
-    """Almost any three onsets fit some place. With no rhythm to confirm them, they must stand nearly alone."""
+    """Almost any three onsets fit some place. With no rhythm to go by, they must stand nearly alone."""
     if len(pairing.hearers) > 3 or len(pairing.onsets) == 3 * pairing.rounds > 3:
         return True
     doubts = strays | {(node, at) for node, at in others if node in pairing.hearers}
