@@ -11,7 +11,7 @@ Install or upgrade forest-edge as a systemd service, on 64-bit Raspberry Pi OS o
   sudo deploy/install.sh [--station] [--settings FOLDER] [--rollback]
 
   --station          The station, in place of a node.
-  --settings FOLDER  Copy in a login made by mosquitto/setup.sh. An edited YAML file is never replaced.
+  --settings FOLDER  Copy in the settings that `provision` wrote. An edited YAML file is never replaced.
   --rollback         Go back to the release that ran before this one.
 
 It is safe to run again. Settings and data are kept, and a release that does not run is rolled back.
@@ -50,15 +50,32 @@ check_machine() {
     [[ $(stat -f -c %T "$root/") != overlayfs || -n $root ]] ||
         fail "the root is an overlay, so a reboot would undo this; switch it off in raspi-config first"
     [[ -z $settings || -f $settings/$role.yaml ]] ||
-        fail "$settings holds no $role.yaml; give the $role's folder from mosquitto/setup.sh"
+        fail "$settings holds no $role.yaml; give the $role's folder from \`forest-edge provision\`"
     [[ $role == node || -n $settings || -f $etc/station.yaml ]] ||
         fail "a station needs a broker; give --settings FOLDER, with a station.yaml in it"
 }
 
+installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>&1) == installed ]]
+}
+
+# An offline folder brings the few Debian packages that stock Raspberry Pi OS lacks.
+install_brought_packages() {
+    local deb suite missing=()
+    suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    for deb in "$source/debs/$suite"/*.deb; do
+        installed "$(dpkg-deb -f "$deb" Package)" || missing+=("$deb")
+    done
+    ((${#missing[@]})) || return 0
+    dpkg --configure -a # after a power cut
+    dpkg -i "${missing[@]}"
+}
+
 install_packages() {
     local package missing=()
+    [[ $role != node ]] || install_brought_packages
     for package in "${packages[@]}"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>&1) == installed ]] || missing+=("$package")
+        installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     [[ ! -d $source/wheels ]] || fail "first, while online, run: sudo apt install ${missing[*]}"
@@ -110,29 +127,36 @@ build() {
     touch "$release/complete"
 }
 
+# put_setting FILE [NAME]
 put_setting() {
-    local target=$etc/${1##*/}
+    local target=$etc/${2:-${1##*/}}
     ! cmp -s "$1" "$target" || return 0
     [[ ! -f $target ]] || { cp -p "$target" "$target.old" && replaced+=("$target"); }
-    install -m 640 "$1" "$target"
-    chown "root:$service" "$target"
+    install -m 640 "$1" "$target.new"
+    chown "root:$service" "$target.new"
+    sync "$target.new"
+    mv "$target.new" "$target"
     changed=yes
+}
+
+# example.yaml is the YAML file as it was last put here. It shows whether that has been edited since.
+put_yaml() {
+    put_setting "$1" "$role.yaml"
+    put_setting "$1" example.yaml
 }
 
 put_settings() {
     local file yaml=$etc/$role.yaml
     for file in ${settings:+"$settings"/*}; do
-        if [[ ${file##*/} == "$role.yaml" && -f $yaml ]] && ! cmp -s "$yaml" "$etc/example.yaml"; then
+        if [[ ${file##*/} != "$role.yaml" ]]; then
+            [[ ! -f $file ]] || put_setting "$file"
+        elif [[ ! -f $yaml ]] || cmp -s "$yaml" "$etc/example.yaml"; then
+            put_yaml "$file"
+        else
             cmp -s "$file" "$yaml" || echo "Kept $yaml, which differs from $file."
-        elif [[ -f $file ]]; then
-            put_setting "$file"
         fi
     done
-    if [[ ! -f $yaml ]]; then
-        put_setting "$source/deploy/node.yaml"
-        # Shows later whether the file was ever edited.
-        cp -p "$yaml" "$etc/example.yaml"
-    fi
+    [[ -f $yaml ]] || put_yaml "$source/deploy/node.yaml"
 }
 
 # point NAME RELEASE moves a link in one step. With no release, it removes the link.
@@ -153,14 +177,16 @@ activate() {
     sync -f "$opt" "$etc"
 }
 
-# `restart` returns when the service says that it is ready. The same process must still run a while later.
+# `restart` returns when the service says that it is ready. The same process must still run a while later,
+# and on these settings: a node that cannot read them starts on its copy of the last good ones.
 stays_up() {
     local started
     systemctl restart "$service" || return
     started=$(systemctl show --value -p InvocationID "$service")
     sleep "$PROBATION_S"
     systemctl is-active --quiet "$service" &&
-        [[ $(systemctl show --value -p InvocationID "$service") == "$started" ]]
+        [[ $(systemctl show --value -p InvocationID "$service") == "$started" ]] &&
+        [[ $(systemctl show --value -p StatusText "$service") != *"the last good"* ]]
 }
 
 # Runs on every exit, so that an error, Ctrl-C and a dropped SSH link all leave a working service.

@@ -7,17 +7,20 @@ usage() {
     cat <<'END'
 Set up Debian's Mosquitto for forest-edge. Run it with sudo, on the broker's machine.
 
-  setup.sh init HOST...   TLS, ACL and persistence. HOST is each name or address that nodes will use.
+  setup.sh install FOLDER Use the broker's folder that `forest-edge provision` wrote.
+  setup.sh init HOST...   Or start without one: TLS, ACL and persistence. HOST is each name that nodes will use.
   setup.sh add ID...      A login for each node. The ids `station` and `viewer` get those roles' rights.
   setup.sh remove ID...   Withdraw logins.
 
-Running it again keeps the certificate authority, the ACL and every password.
+Running it again keeps the certificate authority, every password, and an ACL or conf file that you edited.
 END
 }
 
 here=$(dirname "$(readlink -f "$0")")
 etc=${FOREST_EDGE_ROOT:-}/etc/mosquitto
 home=$etc/forest-edge
+# Checksums of the ACL and the conf file of release 0.1.0, which kept no copies to compare with.
+readonly FIRST_RELEASE="46222fe6acba4ac7 6c2dbeca8b5b60da"
 
 fail() {
     echo "setup.sh: $*" >&2
@@ -58,8 +61,50 @@ alt_names() {
     echo "${names[*]}"
 }
 
+# put_shipped NAME TARGET brings a file up to this release, unless someone has edited it.
+put_shipped() {
+    local last=$home/$1.shipped
+    if [[ -f $2 && " $FIRST_RELEASE " != *" $(sha256sum <"$2" | cut -c 1-16) "* ]] && ! cmp -s "$2" "$last"; then
+        cmp -s "$2" "$here/$1" || echo "Kept $2, which was edited. Check that it has all that $here/$1 has."
+    else
+        cat "$here/$1" >"$2"
+        cat "$here/$1" >"$last"
+    fi
+}
+
+# Expects broker.key and broker.crt in $WORK.
+start_broker() {
+    local conf=$etc/conf.d/forest-edge.conf fresh=
+    give_to_broker broker.key
+    give_to_broker broker.crt
+    put_shipped acl "$home/acl"
+    chown mosquitto: "$home/acl"
+    [[ -f $conf ]] || fresh=yes
+    put_shipped forest-edge.conf "$conf"
+    [[ -z $fresh ]] || chmod 644 "$conf"
+    if ! systemctl restart mosquitto; then
+        [[ -z $fresh ]] || { rm "$conf" && systemctl restart mosquitto; } || true
+        fail "Mosquitto did not start with these settings. Another file in $etc may set port 8883," \
+            "password_file or acl_file; see: journalctl -u mosquitto"
+    fi
+    echo "Mosquitto listens on port 8883 as $(paste -sd ' ' "$home/hosts")."
+}
+
+make_passwords() {
+    [[ -f $home/passwords ]] || { : >"$WORK/passwords" && give_to_broker passwords; }
+}
+
+# The logins are made by the code that `provision` uses, from the clone or from the offline folder's wheel.
+logins() {
+    local source=${here%/deploy/*}
+    local wheels=("$source"/wheels/forest_edge-*.whl)
+    (cd / && PYTHONPATH=$source:${wheels[0]} python3 -B -m edge.fleet.logins "$home" "$@")
+}
+
 init() {
-    local known=() hosts conf=$etc/conf.d/forest-edge.conf
+    local known=() hosts
+    [[ ! -f $home/ca.crt || -f $home/ca.key ]] ||
+        fail "this broker's authority is in a folder of \`forest-edge provision\`; give the name to its --broker"
     # Nodes in the forest still use the names of earlier runs.
     [[ ! -f $home/hosts ]] || mapfile -t known <"$home/hosts"
     ALT_NAMES=$(alt_names "$@")
@@ -71,95 +116,45 @@ init() {
         mv "$WORK/ca.key" "$WORK/ca.crt" "$home/"
     fi
     certify broker "forest-edge broker" broker -cert "$home/ca.crt" -keyfile "$home/ca.key"
-    give_to_broker broker.key
-    give_to_broker broker.crt
     printf '%s\n' "${hosts[@]}" >"$home/hosts"
-    [[ -f $home/acl ]] || { cp "$here/acl" "$WORK/" && give_to_broker acl; }
-    [[ -f $home/passwords ]] || { : >"$WORK/passwords" && give_to_broker passwords; }
-
-    local fresh=
-    [[ -f $conf ]] || { install -m 644 "$here/forest-edge.conf" "$conf" && fresh=yes; }
-    if ! systemctl restart mosquitto; then
-        [[ -z $fresh ]] || { rm "$conf" && systemctl restart mosquitto; } || true
-        fail "Mosquitto did not start with these settings. Another file in $etc may set port 8883," \
-            "password_file or acl_file; see: journalctl -u mosquitto"
-    fi
-    echo "Mosquitto listens on port 8883 as ${hosts[*]}. Next: $0 add station ridge-07"
+    make_passwords
+    start_broker
+    echo "Next: $0 add station ridge-07"
 }
 
-# The ACL says why the station's user name is the topics' prefix.
-user_of() {
-    if [[ $1 == station ]]; then echo forest; else echo "$1"; fi
-}
-
-has_login() {
-    cut -d: -f1 "$home/passwords" | grep -xF -- "$(user_of "$1")" >/dev/null
-}
-
-settings_for() {
-    # Quoted, since YAML would read an id such as 007 as a number.
-    [[ $1 == station ]] || printf 'node:\n  id: "%s"\n\n' "$1"
-    printf 'mqtt:\n  host: "%s"\n  ca_file: ca.crt\n  username: "%s"\n  password_file: password.txt\n' \
-        "$(head -n 1 "$home/hosts")" "$(user_of "$1")"
-}
-
-add() {
-    local id folder
-    for id; do
-        folder=$home/logins/$id
-        if has_login "$id"; then
-            echo "$id already has a login. For a new password, remove it first."
-            continue
-        fi
-        mkdir -p "$folder"
-        cp "$home/ca.crt" "$folder/"
-        openssl rand -hex 16 >"$folder/password.txt"
-        case $id in
-            viewer) ;;
-            station) settings_for "$id" >"$folder/station.yaml" ;;
-            *) settings_for "$id" >"$folder/node.yaml" ;;
-        esac
-        # Hashed in a file, since `ps` shows a command line to every user.
-        echo "$(user_of "$id"):$(<"$folder/password.txt")" >"$WORK/entry"
-        mosquitto_passwd -U "$WORK/entry"
-        cat "$home/passwords" "$WORK/entry" >"$WORK/passwords"
-        give_to_broker passwords
-        echo "$id: its login is in $folder"
-    done
-    systemctl reload mosquitto
-}
-
-remove() {
-    local id
-    for id; do has_login "$id" || fail "$id has no login; they are listed in $home/passwords"; done
-    for id; do
-        awk -F: -v user="$(user_of "$id")" '$1 != user ""' "$home/passwords" >"$WORK/passwords"
-        give_to_broker passwords
-        rm -rf "${home:?}/logins/$id"
-        echo "$id can no longer log in."
-    done
-    systemctl reload mosquitto
+install_provisioned() {
+    [[ -f $1/broker.key && -f $1/passwords ]] ||
+        fail "$1 is not the broker's folder; give FOLDER/broker, as \`forest-edge provision\` wrote it"
+    [[ ! -f $home/ca.crt ]] || cmp -s "$1/ca.crt" "$home/ca.crt" ||
+        fail "this broker has another authority, and its nodes would be cut off. Copy ca.crt, ca.key and" \
+            "hosts from $home to the keys folder of a new fleet folder, and provision into that."
+    for name in ca.crt hosts; do cat "$1/$name" >"$home/$name"; done
+    for name in broker.crt broker.key; do cat "$1/$name" >"$WORK/$name"; done
+    make_passwords
+    logins merge "$(realpath "$1/passwords")"
+    start_broker
 }
 
 case ${1:-} in
     -h | --help) usage && exit ;;
-    init | add | remove) [[ $# -ge 2 ]] || { usage >&2 && exit 2; } ;;
+    install | init | add | remove) [[ $# -ge 2 ]] || { usage >&2 && exit 2; } ;;
     *) usage >&2 && exit 2 ;;
 esac
 [[ -d $etc/conf.d ]] || fail "Mosquitto is missing; run: sudo apt install mosquitto openssl"
 [[ -w $etc ]] || fail "run this with sudo"
-if [[ $1 != init ]]; then
-    [[ -f $home/passwords ]] || fail "first run: $0 init HOST"
-    for id in "${@:2}"; do
-        [[ $id =~ ^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$ ]] ||
-            fail "\"$id\" is no id; use up to 64 ASCII letters, digits, dots and dashes, such as ridge-07"
-        [[ $id != forest ]] || fail "\"forest\" is the station's user name; give the node another id"
-    done
-fi
+[[ $1 == init ]] || command -v python3 >/dev/null || fail "Python is missing; run: sudo apt install python3"
+[[ $1 == in* || -f $home/passwords ]] || fail "first run: $0 init HOST"
 install -d -m 755 "$home"
 exec 9<"$home"
 flock 9
 WORK=$(mktemp -d "$home/work.XXXXXX")
 export WORK
 trap 'rm -rf "$WORK"' EXIT
-"$@"
+case $1 in
+    init) "$@" ;;
+    install) install_provisioned "$2" ;;
+    *)
+        logins "$@"
+        systemctl reload mosquitto
+        ;;
+esac

@@ -33,7 +33,8 @@ class Scratch:
     def run(self, script, *arguments, status=0, **variables):
         """Everything that the script printed."""
         done = subprocess.run(
-            ["bash", REPO / script, *arguments],
+            # A shell cannot trap a signal that was ignored when it started, as SIGHUP is under nohup.
+            ["env", "--default-signal", "bash", REPO / script, *arguments],
             env=os.environ
             | {"FOREST_EDGE_ROOT": str(self.root), "PATH": f"{self._bin}:{os.environ['PATH']}"}
             | {name: str(value) for name, value in variables.items()},

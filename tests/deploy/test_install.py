@@ -1,6 +1,7 @@
 """install.sh on a scratch root, with real pip and a tiny wheel in place of the program."""
 
 import os
+import platform
 import shutil
 import sys
 import zipfile
@@ -26,7 +27,7 @@ has() { grep -qs "$1" opt/*/current/lib/*/site-packages/program.py etc/*/{node,s
 case $1 in
     restart) rm -f active; ! has no-start && touch active ;;
     is-active) test -e active ;;
-    show) if has crash-loop; then date +%N; fi ;;
+    show) if has crash-loop; then date +%N; elif has fallback; then echo the last good settings; fi ;;
 esac
 """
 
@@ -139,7 +140,7 @@ def test_an_upgrade_that_cannot_be_built_never_disturbs_the_running_node(board, 
     assert (board.running, board.restarts, board.releases) == ("1", 0, 1)
 
 
-@pytest.mark.parametrize("fault", ["no-start", "crash-loop", "hang-up"])
+@pytest.mark.parametrize("fault", ["no-start", "crash-loop", "fallback", "hang-up"])
 def test_an_upgrade_that_does_not_stay_up_is_rolled_back_with_its_unit(board, fault):
     unit = board.root / "etc/systemd/system/forest-edge.service"
     before = unit.read_text()
@@ -157,7 +158,7 @@ def test_a_release_cut_short_by_a_power_cut_is_built_again(board):
     assert board.running == "1"
 
 
-def test_a_login_replaces_the_example_but_never_edited_settings(board):
+def test_new_settings_replace_any_but_edited_ones(board):
     yaml, password = board.etc / "node.yaml", board.etc / "password.txt"
     (board.login / "node.yaml").write_text("no-start")
     board.install("--settings", board.login, status=1)
@@ -168,10 +169,28 @@ def test_a_login_replaces_the_example_but_never_edited_settings(board):
     board.install("--settings", board.login)
     assert (yaml.read_text(), password.stat().st_mode & 0o777, board.restarts) == ("login", 0o640, 1)
 
+    (board.login / "node.yaml").write_text("moved")
+    board.install("--settings", board.login)
+    assert yaml.read_text() == "moved"
+
     yaml.write_text("edited")
     (board.login / "password.txt").write_text("second")
     assert "Kept" in board.install("--settings", board.login)
     assert (yaml.read_text(), password.read_text(), board.restarts) == ("edited", "second", 1)
+
+
+def test_an_offline_folder_installs_the_debian_packages_that_are_missing(blank):
+    debs = blank.kit / "debs" / platform.freedesktop_os_release()["VERSION_CODENAME"]
+    debs.mkdir(parents=True)
+    for name in ("libportaudio2", "libopus0"):
+        (debs / f"{name}.deb").write_text(name)
+    blank.stand_in("dpkg-deb", 'cat "$2"')
+    blank.stand_in("dpkg", 'touch "$FOREST_EDGE_ROOT/unpacked"')
+    blank.stand_in(
+        "dpkg-query", "[[ $4 == libportaudio2 && ! -e $FOREST_EDGE_ROOT/unpacked ]] || echo installed"
+    )
+    blank.install()
+    assert (blank.calls("dpkg")[-1], blank.calls("apt-get")) == (f"-i {debs / 'libportaudio2.deb'}", [])
 
 
 def test_a_station_has_its_own_user_and_needs_settings(blank):
@@ -184,7 +203,7 @@ def test_a_station_has_its_own_user_and_needs_settings(blank):
 
 
 @pytest.mark.parametrize(
-    ("command", "script", "complaint"),
+    ("command", "script", "cause"),
     [
         ("id", "echo 1000", "with sudo"),
         ("python", "exit 1", "64-bit"),
@@ -192,7 +211,7 @@ def test_a_station_has_its_own_user_and_needs_settings(blank):
         ("dpkg-query", "exit 1", "apt install python3-venv libportaudio2"),
     ],
 )
-def test_an_unfit_machine_is_told_why(blank, command, script, complaint):
+def test_an_unfit_machine_is_told_why(blank, command, script, cause):
     blank.stand_in(command, script)
-    assert complaint in blank.install(status=1)
+    assert cause in blank.install(status=1)
     assert blank.calls("systemctl") == blank.calls("apt-get") == []

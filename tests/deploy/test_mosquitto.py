@@ -1,88 +1,51 @@
 """setup.sh's files, served by a real Mosquitto to the node's own client."""
 
-import signal
 import socket
 import ssl
 import subprocess
-import time
 
 import pytest
 
 from edge.config.file import load_config
+from edge.mqtt.budget import Budget, LinkSettings
 from edge.mqtt.connection import Connection
-from edge.mqtt.dispatch import Parcel
+from edge.mqtt.link import Identity, Link
 from edge.mqtt.messages.fields import MAX_CLIP_BYTES
+from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import Topics
-from tests.broker import Broker, wait_for
-from tests.deploy.scratch import Scratch
+from edge.mqtt.messages.update import chunk_topic, offer_topic
+from edge.mqtt.outbox import Outbox
+from tests.broker import wait_for
+from tests.deploy.installed_broker import SETUP, InstalledBroker, accepted, hear_everything, heard
+from tests.deploy.scratch import REPO, Scratch
 
-SETUP = "deploy/mosquitto/setup.sh"
 RIDGE, VALLEY = Topics("forest", "ridge-07"), Topics("forest", "007")
-
-
-class Site:
-    def __init__(self, folder):
-        self.scratch, self.broker = Scratch(folder), Broker(folder / "broker")
-        self.etc = self.scratch.root / "etc/mosquitto"
-        self.home = self.etc / "forest-edge"
-        (self.etc / "conf.d").mkdir(parents=True)
-        self.setup("init", "127.0.0.1", "broker.example.org")
-        self.setup("add", "station", "viewer", RIDGE.node, VALLEY.node)
-
-    def setup(self, *arguments, status=0):
-        return self.scratch.run(SETUP, *arguments, status=status)
-
-    def start(self):
-        conf = (self.etc / "conf.d/forest-edge.conf").read_text()
-        conf = conf.replace("listener 8883\n", "").replace("/etc/mosquitto", str(self.etc))
-        self.broker.start(f"persistence true\npersistence_location {self.broker.folder}/\n{conf}")
-
-    def reload(self):
-        self.broker.process.send_signal(signal.SIGHUP)
-        time.sleep(0.3)  # Mosquitto looks for signals ten times a second.
-
-    def settings(self, user):
-        name = "station/station.yaml" if user == "station" else "ridge-07/node.yaml"
-        mqtt = load_config(self.home / "logins" / name).mqtt
-        username = mqtt.username if user == "station" else user
-        password_file = self.home / "logins" / user / "password.txt"
-        changes = {"port": self.broker.port, "username": username, "password_file": password_file}
-        return mqtt.model_copy(update=changes)
-
-    def connect(self, user, session_expiry_s=0):
-        return Connection(self.settings(user), user, session_expiry_s=session_expiry_s)
 
 
 @pytest.fixture
 def site(tmp_path):
-    site = Site(tmp_path)
+    site = InstalledBroker(tmp_path)
+    site.setup("init", "127.0.0.1", "broker.example.org")
+    site.setup("add", "station", "viewer", RIDGE.node, VALLEY.node)
     site.start()
     yield site
     site.broker.stop(kill=True)
 
 
-def accepted(connection, topic, payload=b"x"):
-    connection.publish(Parcel(topic, payload))
-    while not connection.receipts:
-        connection.poll(1)
-    return connection.receipts.popleft().refusal is None
-
-
-def hear_everything(connection):
-    connection.subscribe("#")
-    accepted(connection, "nowhere")  # Answered after the subscription, and after all that came before.
-
-
-def heard(connection):
-    accepted(connection, "nowhere")
-    return {message.topic for message in connection.messages}
-
-
 def reports(topics):
-    return {topics.alert("gunshot"), topics.digest, topics.status, topics.reply, topics.clip("a1")}
+    return {
+        topics.alert("gunshot"),
+        topics.possible("gunshot"),
+        topics.digest,
+        topics.status,
+        topics.reply,
+        topics.clip("a1"),
+    }
 
 
 DISCOVERY = "homeassistant/event/ridge-07/config"
+CHUNK = chunk_topic("forest", "0" * 64, 0)
+UPDATES = {offer_topic("forest", RIDGE.node, "sounds"), offer_topic("forest", VALLEY.node, "sounds"), CHUNK}
 TOPICS = {
     *reports(RIDGE),
     *reports(VALLEY),
@@ -93,17 +56,22 @@ TOPICS = {
     "ridge-07/007/status",
     "forest/forest/alert/gunshot",
     "forest/viewer/alert/gunshot",
+    "forest/updater/alert/gunshot",
+    *UPDATES,
 }
 
 
 def test_each_login_writes_and_reads_only_its_own_topics(site):
-    users = {user: site.connect(user) for user in ("station", "viewer", RIDGE.node, VALLEY.node)}
+    site.setup("add", "updater")
+    site.reload()
+    users = {user: site.connect(user) for user in ("station", "viewer", "updater", RIDGE.node, VALLEY.node)}
     for connection in users.values():
         hear_everything(connection)
     written = {user: {topic for topic in TOPICS if accepted(link, topic)} for user, link in users.items()}
     assert written == {
         "station": {RIDGE.request, VALLEY.request, DISCOVERY},
         "viewer": set(),
+        "updater": UPDATES,
         RIDGE.node: reports(RIDGE),
         VALLEY.node: reports(VALLEY),
     }
@@ -111,16 +79,69 @@ def test_each_login_writes_and_reads_only_its_own_topics(site):
     assert {user: heard(connection) for user, connection in users.items()} == {
         "station": news,
         "viewer": {DISCOVERY} | {topic for topic in news if "/clip/" not in topic and "/reply" not in topic},
-        RIDGE.node: {RIDGE.request},
-        VALLEY.node: {VALLEY.request},
+        "updater": {RIDGE.status, VALLEY.status},
+        RIDGE.node: {RIDGE.request, offer_topic("forest", RIDGE.node, "sounds"), CHUNK},
+        VALLEY.node: {VALLEY.request, offer_topic("forest", VALLEY.node, "sounds"), CHUNK},
     }
 
 
-def test_a_node_hears_the_status_of_a_twin(site):
-    with site.connect(RIDGE.node) as node, Connection(site.settings(RIDGE.node), "twin") as twin:
-        hear_everything(node)
-        assert accepted(twin, RIDGE.status)
-        assert heard(node) == {RIDGE.status}
+@pytest.mark.parametrize("other", ["viewer", RIDGE.node])
+@pytest.mark.parametrize("client_id", ["station", "forest"])
+def test_no_other_login_can_take_the_stations_session(site, other, client_id):
+    with site.connect("station", session_expiry_s=3600) as station:
+        hear_everything(station)
+        station.disconnect()
+    with site.connect(VALLEY.node) as node:
+        assert accepted(node, VALLEY.alert("gunshot"))
+    with Connection(site.settings(other), client_id) as dashboard:
+        dashboard.disconnect()
+    with site.connect("station", session_expiry_s=3600) as station:
+        assert heard(station) == {VALLEY.alert("gunshot")}
+        with Connection(site.settings(other), client_id):
+            assert accepted(station, RIDGE.request)
+
+
+def test_dashboards_with_a_login_each_stay_connected_together(site):
+    site.setup("add", "viewer2")
+    site.reload()
+    with site.connect("viewer") as first, site.connect("viewer2") as second, site.connect("007") as node:
+        hear_everything(first)
+        hear_everything(second)
+        assert accepted(node, VALLEY.digest)
+        assert heard(first) == heard(second) == {VALLEY.digest}
+
+
+def test_two_cards_with_one_login_report_the_clash(site, tmp_path):
+    def start(instance):
+        (folder := tmp_path / instance).mkdir()
+        link = Link(
+            site.settings(RIDGE.node),
+            LinkSettings(),
+            Identity(RIDGE.node, instance, instance),
+            Outbox(folder, 100),
+            Budget(None, folder / "bytes"),
+            lambda: Status(node=RIDGE.node, state="listening", online=True, instance=instance),
+        )
+        link.start()
+        wait_for(lambda: link.acknowledged)
+        return link
+
+    links = [start("first"), start("second")]
+    try:
+        wait_for(lambda: any("clash" in problem for link in links for problem in link.problems))
+    finally:
+        for link in links:
+            link.stop()
+
+
+def test_init_brings_unedited_files_of_an_earlier_release_up_to_date(site):
+    files = {"acl": site.home / "acl", "forest-edge.conf": site.etc / "conf.d/forest-edge.conf"}
+    for name, path in files.items():
+        path.write_text("# earlier\n")
+        (site.home / f"{name}.shipped").write_text("# earlier\n")
+    site.setup("init", "127.0.0.1")
+    for name, path in files.items():
+        assert path.read_text() == (REPO / "deploy/mosquitto" / name).read_text()
 
 
 def test_the_largest_clip_passes(site):
@@ -184,7 +205,7 @@ def test_running_again_keeps_the_authority_passwords_and_edits(site):
     kept = [site.home / name for name in ("ca.crt", "passwords", "acl", "logins/007/password.txt")]
     kept.append(site.etc / "conf.d/forest-edge.conf")
     before = [path.read_bytes() for path in kept]
-    site.setup("init", "127.0.0.1")
+    assert site.setup("init", "127.0.0.1").count("which was edited") == 2
     assert "already has a login" in site.setup("add", "007")
     assert [path.read_bytes() for path in kept] == before
 
@@ -214,7 +235,7 @@ def test_written_settings_name_the_node_even_if_it_looks_like_a_number(site):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "cause"),
     [
         (["add", "good", "ridge/+"], "is no id"),
         (["add", ".."], "is no id"),
@@ -225,12 +246,12 @@ def test_written_settings_name_the_node_even_if_it_looks_like_a_number(site):
         (["init", "10.0.0.300"], "made no certificate"),
     ],
 )
-def test_a_bad_argument_is_named_and_changes_nothing(site, arguments, complaint):
+def test_a_bad_argument_is_named_and_changes_nothing(site, arguments, cause):
     def files():
         return {path: path.read_bytes() for path in site.etc.rglob("*") if path.is_file()}
 
     before = files()
-    assert complaint in site.setup(*arguments, status=2)
+    assert cause in site.setup(*arguments, status=2)
     assert files() == before
 
 

@@ -1,0 +1,1 @@
+"""Running a fleet from a laptop: provisioning, and updates over the link."""
