@@ -55,6 +55,7 @@ class _LazyGroup(click.Group):
 
 
 _COMMANDS = ["demo", "init", "doctor", "run", "alerts", "analyze", "station", "tune", "bench"]
+_COMMANDS += ["provision", "update"]
 
 
 @click.group(
@@ -68,7 +69,7 @@ def main(ctx: click.Context) -> None:
     """Chainsaw, gunshot and bird alerts from forest microphones."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # No name of a file or bird may stop the printing.
-    if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench"):
+    if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench", "update"):
         runtime.prepare_to_listen(ctx)
     elif ctx.invoked_subcommand in ("tune", "evaluate"):
         runtime.keep_blas_to_one_thread()

@@ -1,8 +1,13 @@
-"""The folder that a training run writes its bundle to."""
+"""The folders that a training run writes to."""
 
+import contextlib
+import hashlib
+import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+from edge.analysis.cache import default_folder
 from edge.system.errors import InputError
 
 
@@ -12,3 +17,11 @@ def claim_folder(out: Path, force: bool) -> None:
     if not force and any(out.iterdir()):
         raise InputError(f"{out} is not empty; choose another --out, or add --force")
     tempfile.TemporaryFile(dir=out).close()
+
+
+@contextlib.contextmanager
+def checkpoint_folder(*recipe: object) -> Iterator[Path]:
+    """In the user's cache, and the same for the same recipe. It outlasts only a run that did not finish."""
+    folder = default_folder() / f"training-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}"
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)

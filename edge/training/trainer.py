@@ -49,11 +49,12 @@ class Trainer:
         self._optimiser = ConvolutionMuon(
             rate,
             weight_decay=_WEIGHT_DECAY,
-            adam_weight_decay=None,
+            adam_weight_decay=_WEIGHT_DECAY,
             adam_beta_2=0.99,
             momentum=0.92,
             rms_rate=None,
         )
+        self._optimiser.exclude_from_weight_decay([each for each in weights if len(each.shape) < 2])
         self._optimiser.build(weights)
         self._state = [*model.weights, *self._optimiser.variables]
         if checkpoint and checkpoint.exists():
