@@ -30,7 +30,7 @@ class MeasuredNode(NodeProcess):
         folder.mkdir(exist_ok=True)
         self._systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._systemd.bind("")
-        self._systemd.settimeout(3600)
+        self._systemd.settimeout(2)
         env = {"NOTIFY_SOCKET": "@" + self._systemd.getsockname()[1:].decode()} | (env or {})
         self.began = time.monotonic()
         super().__init__(write_config(folder, **sections), *arguments, env=env)
@@ -38,8 +38,12 @@ class MeasuredNode(NodeProcess):
         self.wait_until("READY=1")
 
     def wait_until(self, notice):
-        while not self._systemd.recv(9999).decode().startswith(notice):
-            pass
+        while True:
+            try:
+                if self._systemd.recv(9999).decode().startswith(notice):
+                    return
+            except TimeoutError:
+                assert self.process.poll() is None, self.log
 
     @property
     def family(self):

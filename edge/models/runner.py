@@ -31,7 +31,7 @@ def load_interpreter(model: bytes | Path, threads: int = 1) -> Interpreter:
 @contextlib.contextmanager
 def _stderr_muted() -> Iterator[None]:
     """LiteRT announces its XNNPACK delegate from C++, and has no setting that stops it."""
-    with _MUTING, open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+    with _MUTING, Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
         os.dup2(nowhere.fileno(), 2)
         try:
             yield

@@ -5,8 +5,6 @@ from typing import Annotated, Self
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from edge.system.errors import InputError
@@ -71,16 +69,6 @@ def new_client(settings: MqttSettings, client_id: str, manual_ack: bool = False)
     if settings.tls:
         client.tls_set_context(_tls_context(settings))
     return client
-
-
-def connect(client: Client, settings: MqttSettings, session_expiry_s: int, receive_maximum: int = 20) -> None:
-    """Open the socket and send CONNECT. The broker keeps the session this long after a disconnect."""
-    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-    properties.SessionExpiryInterval = session_expiry_s
-    properties.ReceiveMaximum = receive_maximum
-    client.connect(
-        *settings.address, settings.keepalive_s, clean_start=not session_expiry_s, properties=properties
-    )
 
 
 def explain(error: OSError, settings: MqttSettings) -> str:

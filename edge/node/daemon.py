@@ -138,7 +138,7 @@ class _Loop:
             self._check_at = 0
         if node.link and node.link.requests:
             answer_next(node, node.link)
-        node.updater.tend(node, now)
+        node.updater.tend(node, now, self._status)
         if now >= self._watchdog_at and not (node.link and node.link.hung):
             self._watchdog_at = now + self._watchdog_s
             systemd.notify("WATCHDOG=1")

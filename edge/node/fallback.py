@@ -73,7 +73,6 @@ def _load(config: Config, running: Models | None, fallbacks: Collection[_Fallbac
         if each.key:
             section = getattr(config, each.kind).model_copy(update={each.key: None})
             config = config.model_copy(update={each.kind: section})
-    without = [each.kind for each in fallbacks if not each.key]
-    models = Models.load(config, running, without) if without else Models.load(config, running)
+    models = Models.load(config, running, without=[each.kind for each in fallbacks if not each.key])
     models.warm(running)
     return models

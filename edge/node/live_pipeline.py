@@ -131,9 +131,9 @@ class LivePipeline:
         self._windows_checked = now.seconds
         closed: frozenset[str] = frozenset()
         # A clock that may be wrong must not make the node deaf at the wrong hours.
-        if self.plan.windows and now.recorded:
+        if now.recorded:
             closed = self.plan.closed_at(datetime.fromtimestamp(now.seconds, UTC))
-        elif self.plan.windows and self._clock.synced:
+        elif self._clock.synced:
             closed = self.plan.closed_at(self._clock.time_of(now.seconds))
         if closed != self._closed:
             self._closed = closed

@@ -94,7 +94,6 @@ class Node:
     def close(self) -> None:
         self.stopping = True
         self.source.close()
-        self.updater.close()
         self.disconnect()
         self.outbox.close()
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from edge.config.file import Config
 from edge.models.bundle import BundleKind
@@ -30,7 +29,13 @@ def started(read_config: Callable[[], Config], last_good: LastGood | None) -> It
                     config = config.model_copy(update={"mqtt": kept})
                     problems += (f"the last good login is used: {fault}",)
             updater = Updater(config)
-            setup = Setup.at_start(updater.over(config), _dispensable(config, last_good is not None))
+            dispensable, updated = _dispensable(config, last_good is not None), updater.over(config)
+            try:
+                setup = Setup.at_start(updated, dispensable)
+            except InputError as error:
+                if updated is config:
+                    raise
+                setup = Setup.at_start(updater.set_aside(error), dispensable)
             return replace(setup, start_problems=problems), updater
 
         try:
@@ -54,5 +59,5 @@ def _dispensable(config: Config, unattended: bool) -> list[BundleKind]:
     if unattended:
         return ["sounds", "species"]
     opinion = config.species.second_opinion
-    paths = [config.species.bundle, *(opinion.model_dump().values() if opinion else ())]
-    return ["species"] if all(path.exists() for path in paths if isinstance(path, Path)) else []
+    paths = [config.species.bundle, *(opinion.files if opinion else ())]
+    return ["species"] if all(path.exists() for path in paths if path) else []

@@ -1,16 +1,7 @@
 """Keeping a node small enough for a 512 MB board, for months."""
 
-import contextlib
 import ctypes
 import gc
-from collections.abc import Iterator
-
-
-@contextlib.contextmanager
-def starting_up() -> Iterator[None]:
-    """For loading and warming the models."""
-    yield
-    freeze_start_up()
 
 
 def freeze_start_up() -> None:
