@@ -21,7 +21,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from edge.station import species
-from edge.station.clock import DAY_MS, now_ms
+from edge.station.clock import DAY_MS, from_ms, now_ms
 from edge.station.database import FILE_NAME, Database
 from edge.station.simulated import SimulatedNode
 from tests.broker import Broker, wait_for
@@ -36,8 +36,17 @@ BACKLOG = 20_000
 VIEWS = {
     "the page itself": "/",
     "first screen": "/api/overview",
-    "an incident": "/api/event?id=250000",
+    "threats to check": "/api/events?list=unchecked",
+    "a page far back": "/api/events?list=all&before={far_back_ms}_0",
+    "false shots, by date": "/api/events?list=false&kind=gunshot&to={far_back:%Y-%m-%d}",
+    "a node's threats": "/api/events?list=threats&node=node-500",
+    "the busiest's threats": "/api/events?list=threats&node=node-0",
+    "all of the busiest": "/api/events?list=all&node=node-0",
+    "selecting 5,000": "/api/selection?list=unchecked",
+    "a threat": "/api/event?id=250020",
+    "one of the busiest's": "/api/event?id=250200&node=node-0",
     "a node": "/api/node?id=node-500",
+    "notices a day": "/api/notice-rates",
     "species, 14 days": "/api/species?days=14&tz=Europe/Warsaw",
     "species, 90 days": "/api/species?days=90&tz=Europe/Warsaw",
     "100 alerts": "/api/alerts",
@@ -45,26 +54,47 @@ VIEWS = {
 }
 
 NOTE_WHEN_DRAWN = """
-new MutationObserver(() => document.querySelector(".pin") && (window.drawn ??= performance.now()))
-    .observe(document, {childList: true, subtree: true})
+window.drawn = {};
+new MutationObserver(() => {
+    for (const part of [".row", ".pin"]) if (document.querySelector(part)) drawn[part] ??= performance.now();
+}).observe(document, {childList: true, subtree: true})
 """
 
-# One incident in twenty is a threat, and none has a verdict; the rest are of 48 species.
+# One incident in twenty is a threat, and the rest are of 48 species. One in eleven is node-0's. Of the
+# threats a seventh are possible ones, and a third are marked false. Every shot is located.
 FILL = """
 WITH RECURSIVE numbers(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < {incidents}),
-heard AS (
+heard AS MATERIALIZED (
     SELECT n, {now} - ({incidents} - n) * {step} - 60000 AS began,
+        iif(n % 11 = 5, 0, abs(random()) % {nodes}) AS node,
         CASE n % 40 WHEN 0 THEN 'chainsaw' WHEN 20 THEN 'gunshot' ELSE 'species' END AS kind FROM numbers
 )
-INSERT INTO incidents
-SELECT n, n, 'node-' || (abs(random()) % {nodes}), lower(hex(randomblob(8))), kind,
-    iif(kind = 'species', 'Avis ' || (abs(random()) % 48), kind), 0, began, began + 30000, 1, 1, 0.9, 1, NULL
+INSERT INTO incidents (
+    id, event, node, name, kind, label, test, began_ms, last_ms, synced, ended, confidence, count, possible,
+    latitude, longitude
+)
+SELECT n, n, 'node-' || node, lower(hex(randomblob(8))), kind,
+    iif(kind = 'species', 'Avis ' || (abs(random()) % 48), kind), 0, began, began + 30000, 1, 1, 0.9, 1,
+    n % 140 = 0, 52 + node / 40 / 111.0, 23 + node % 40 / 68.0
 FROM heard;
 
-INSERT INTO events (id, kind, label, test, last_ms, announced)
-SELECT id, kind, label, test, last_ms, 1 FROM incidents;
+INSERT INTO events (id, kind, label, test, last_ms, announced, verdict, arrival, arrived_ms, possible)
+SELECT id, kind, label, test, last_ms, 1, iif(id % 60 = 40, 'false', NULL), 2 * id - 1, last_ms, possible
+FROM incidents;
+
+INSERT INTO incident_clips (incident, alert, time_ms, confidence)
+SELECT id, name, began_ms, confidence FROM incidents;
 
 INSERT INTO shots SELECT began_ms, id, node FROM incidents WHERE kind = 'gunshot';
+
+INSERT INTO onsets (time_us, incident, error_ms, solved, location)
+SELECT 1000 * time_ms, incident, 1, 1, incident FROM shots;
+
+INSERT INTO locations (id, body)
+SELECT id, json_object(
+    'shape', 'point', 'latitude', latitude + 0.003, 'longitude', longitude, 'radius_m', 20,
+    'time_ms', began_ms, 'hearers', 4, 'rounds', 1, 'candidates', json_array(), 'line', json_array()
+) FROM incidents WHERE kind = 'gunshot';
 
 WITH phases(phase) AS (VALUES ('start'), ('end')),
 sent AS MATERIALIZED (
@@ -113,11 +143,30 @@ def stored(station):
     return station.get("records")["alerts"]
 
 
+def views():
+    far_back_ms = now_ms() - DAYS * DAY_MS // 2
+    return {
+        name: path.format(far_back_ms=far_back_ms, far_back=from_ms(far_back_ms))
+        for name, path in VIEWS.items()
+    }
+
+
+def at_rest(station, repeats=10):
+    print("At rest:")
+    for name, path in views().items():
+        cpu_before = cpu_s(station)
+        times = [
+            1000 * station.http.get(path).raise_for_status().elapsed.total_seconds() for _ in range(repeats)
+        ]
+        cpu_ms = 1000 * (cpu_s(station) - cpu_before) / repeats
+        print(f"  {name:22} median {statistics.median(times):4.0f} ms, the station's CPU {cpu_ms:4.0f} ms")
+
+
 def browse(url, stop, times_ms):
     """Asks for every view in turn, far more often than a ranger's page does."""
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
         while not stop.is_set():
-            for name, path in VIEWS.items():
+            for name, path in views().items():
                 times_ms[name].append(1000 * http.get(path).raise_for_status().elapsed.total_seconds())
                 stop.wait(0.1)
 
@@ -143,7 +192,7 @@ def steady(station, radio, nodes, seconds):
     )
     for name, times in times_ms.items():
         median, slowest = statistics.median(times), max(times)
-        print(f"  {name:18} median {median:4.0f} ms, slowest {slowest:4.0f} ms of {len(times)}")
+        print(f"  {name:22} median {median:4.0f} ms, slowest {slowest:4.0f} ms of {len(times)}")
 
 
 def backlog(station, radio, nodes):
@@ -159,20 +208,35 @@ def backlog(station, radio, nodes):
 
 
 def first_paint(station):
-    times_ms = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for _ in range(5):
-            with browser.new_page(viewport={"width": 1280, "height": 860}) as page:
-                page.add_init_script(NOTE_WHEN_DRAWN)
-                page.goto(station.url)
-                times_ms.append(wait_for(lambda: page.evaluate("() => window.drawn")))
-    print(f"Chromium, nothing cached: list and plan after {statistics.median(times_ms):.0f} ms (median)")
+        for view, part in [("incidents", ".row"), ("map", ".pin")]:
+            cold_ms, warm_ms = zip(
+                *(painted(browser, station.url, view, part) for _ in range(5)), strict=True
+            )
+            print(
+                f"Chromium, {view}: {statistics.median(cold_ms):.0f} ms with nothing cached,"
+                f" {statistics.median(warm_ms):.0f} ms from another view (medians)"
+            )
+
+
+def painted(browser, url, view, part):
+    with browser.new_page(viewport={"width": 360, "height": 740}) as page:
+        page.add_init_script(NOTE_WHEN_DRAWN)
+        page.goto(f"{url}/#/{view}")
+        cold_ms = wait_for(lambda: page.evaluate("part => drawn[part]", part))
+        page.goto(f"{url}/#/records")
+        page.reload()
+        page.wait_for_selector("#station .facts")
+        tapped_ms = page.evaluate("view => (location.hash = `#/${view}`, performance.now())", view)
+        return cold_ms, wait_for(lambda: page.evaluate("part => drawn[part]", part)) - tapped_ms
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--seconds", default=10, show_default=True, help="Of steady traffic.")
+@click.option(
+    "--seconds", default=10, show_default=True, help="Of steady traffic; with 0, only the page is timed."
+)
 def main(folder, seconds):
     file = folder / "station" / FILE_NAME
     if not file.exists():
@@ -190,10 +254,13 @@ def main(folder, seconds):
             print(f"{stored(station):,} alerts stored, in {file.stat().st_size / 1e6:.0f} MB")
             with Radio(broker) as radio:
                 radio.send(*(node.status(now_ms()) for node in nodes))
-                steady(station, radio, nodes, seconds)
-                print(f"Resident: {psutil.Process(station.process.pid).memory_info().rss / 1e6:.0f} MB")
-                backlog(station, radio, nodes)
-            first_paint(station)
+                wait_for(lambda: len(station.conditions()) == NODES)
+                at_rest(station)
+                first_paint(station)
+                if seconds:
+                    steady(station, radio, nodes, seconds)
+                    print(f"Resident: {psutil.Process(station.process.pid).memory_info().rss / 1e6:.0f} MB")
+                    backlog(station, radio, nodes)
         finally:
             station.kill()
             broker.stop(kill=True)

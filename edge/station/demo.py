@@ -10,7 +10,7 @@ from edge import __version__
 from edge.station import fleet, requests, verdicts
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS, now_ms, to_ms
 from edge.station.context import Station
-from edge.station.intake import Publication
+from edge.station.intake import Incoming
 from edge.station.location import locator
 from edge.station.simulated import SimulatedNode
 
@@ -130,7 +130,7 @@ class Demo:
         ):
             pass
 
-    def _earlier_status(self, node: SimulatedNode, time_ms: int, now: int) -> Publication:
+    def _earlier_status(self, node: SimulatedNode, time_ms: int, now: int) -> Incoming:
         """The sun charges each battery by day, and a low one has been falling all week."""
         days_ago, percent = (now - time_ms) / DAY_MS, node.facts["battery"]["percent"]
         percent += (7 * days_ago if percent < 50 else -6) + 6 * math.sin(2 * math.pi * days_ago)
@@ -141,22 +141,22 @@ class Demo:
         )
         return node.status(time_ms, state="listening", battery=battery, microphone=microphone, problems=())
 
-    def _statuses(self, now: int) -> list[Publication]:
+    def _statuses(self, now: int) -> list[Incoming]:
         return [node.status(now) for name, node in self._nodes.items() if name != _SILENT]
 
-    def _bird(self, label: str, time_ms: int) -> list[Publication]:
+    def _bird(self, label: str, time_ms: int) -> list[Incoming]:
         node, confidence = self._random.choice(self._hearing), round(self._random.uniform(0.8, 0.99), 3)
         start = node.alert(label, time_ms, confidence=confidence, common_name=_BIRDS[label][0])
         return [start, node.end(time_ms + self._random.randint(5_000, 90_000))]
 
-    def _saw(self, name: str, time_ms: int, confidence: float, minutes: int) -> list[Publication]:
+    def _saw(self, name: str, time_ms: int, confidence: float, minutes: int) -> list[Incoming]:
         node = self._nodes[name]
         return [
             node.alert("chainsaw", time_ms, confidence=confidence),
             node.end(time_ms + minutes * MINUTE_MS),
         ]
 
-    def _shot(self, last_heard_ms: int) -> list[Publication]:
+    def _shot(self, last_heard_ms: int) -> list[Incoming]:
         """Each node in earshot hears it when the sound gets there, by a clock that is a few ms off."""
         fired_ms, messages = last_heard_ms - 1000 * _EARSHOT_KM / _SOUND_KM_S, []
         for node in self._hearing:

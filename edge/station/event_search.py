@@ -108,6 +108,13 @@ def last_arrival(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(arrival), 0) FROM alerts").fetchone()[0])
 
 
+def settled_arrival(db: Connection) -> int:
+    """No event up to this arrival is still waiting to be promoted."""
+    query = "SELECT min(arrival) - 1 FROM events INDEXED BY events_to_review WHERE review_ms IS NOT NULL"
+    (before_waiting,) = db.execute(query).fetchone()
+    return last_arrival(db) if before_waiting is None else int(before_waiting)
+
+
 def as_seen(db: Connection, events: list[int]) -> list[Row]:
     """What a verdict on each of these must say that it has seen. Tests take none."""
     return db.execute(

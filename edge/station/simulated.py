@@ -15,7 +15,7 @@ from edge.mqtt.messages.requests import AnyRequest, ClipRequest, Reply, Settings
 from edge.mqtt.messages.status import Status
 from edge.mqtt.messages.topics import Topics
 from edge.station.clock import from_ms
-from edge.station.intake import Publication
+from edge.station.intake import Incoming
 
 _CLIP_S = 6
 _THRESHOLDS = {"chainsaw": 0.8, "gunshot": 0.85}
@@ -36,7 +36,7 @@ class SimulatedNode:
         self.alerts: list[Alert] = []
         self._numbered = 0
 
-    def alert(self, label: str, time_ms: int, **fields: Any) -> Publication:
+    def alert(self, label: str, time_ms: int, **fields: Any) -> Incoming:
         """The start of a new incident, unless `fields` say otherwise."""
         usual = {
             "id": new_id(),
@@ -56,21 +56,21 @@ class SimulatedNode:
         self.alerts.append(Alert.model_validate(usual | fields))
         return self._published(self.alerts[-1])
 
-    def update(self, time_ms: int, **fields: Any) -> Publication:
+    def update(self, time_ms: int, **fields: Any) -> Incoming:
         """More of its latest incident."""
         last = self.alerts[-1]
         same = {"incident": last.incident, "confidence": last.confidence, "possible": last.possible}
         return self.alert(last.label, time_ms, **same | {"phase": "update"} | fields)
 
-    def end(self, time_ms: int, **fields: Any) -> Publication:
+    def end(self, time_ms: int, **fields: Any) -> Incoming:
         return self.update(time_ms, **{"phase": "end", "clip": None} | fields)
 
-    def status(self, time_ms: int, **fields: Any) -> Publication:
+    def status(self, time_ms: int, **fields: Any) -> Incoming:
         usual = {"node": self.name, "time": from_ms(time_ms), "clock": "synced", "interval_s": 900}
         progress = {"stream": self.stream, "sent_through": self._numbered}
         return self.topics.status, Status.model_validate(usual | progress | self.facts | fields).encode()
 
-    def answer(self, payload: bytes, time_ms: int) -> Iterator[Publication]:
+    def answer(self, payload: bytes, time_ms: int) -> Iterator[Incoming]:
         request, resent = AnyRequest.model_validate_json(payload).root, None
         if isinstance(request, ClipRequest):
             alert = next(each for each in self.alerts if each.id == request.alert)
@@ -88,7 +88,7 @@ class SimulatedNode:
             resent = len(held)
         yield self.topics.reply, Reply(request=request.id, ok=True, resent=resent).encode()
 
-    def _published(self, alert: Alert) -> Publication:
+    def _published(self, alert: Alert) -> Incoming:
         return self.topics.of(alert), alert.encode()
 
 

@@ -65,13 +65,6 @@ class Access:
     def locked(self) -> bool:
         return self._key is not None
 
-    def set_password(self, password: str | None) -> None:
-        key = None if password is None else self._digest(password)
-        if key != self._key:
-            self._key, self._expiry_ms = key, {}
-            with suppress(sqlite3.DatabaseError), self._database.writing() as db:
-                db.execute("DELETE FROM sessions")
-
     def sign_in(self, request: Request, password: str) -> None:
         self._check_password(request, password)
         self.sign_out(request)

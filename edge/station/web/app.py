@@ -33,7 +33,6 @@ Form = TypeVar("Form", bound=BaseModel)
 
 
 def make_app(station: Station, password: str | None) -> Starlette:
-    """`app.state.access.set_password` changes the password while it runs."""
     # A browser refuses modules of another type, and Windows' registry often names another.
     mimetypes.add_type("text/javascript", ".js")
     access, basemap = Access(station.database, password), Basemap(station.settings)
@@ -61,6 +60,7 @@ def make_app(station: Station, password: str | None) -> Starlette:
         _route("POST", "rule", forms.NewRule, nodes.start_rule),
         _route("POST", "end-rule", forms.OfRule, nodes.end_rule),
         _route("POST", "ask-again", forms.OfNode, nodes.ask_again),
+        _route("POST", "dismiss-lost", forms.OfNode, nodes.dismiss_lost),
         _route("POST", "retire", forms.OfNode, nodes.retire),
         _route("GET", "alerts", forms.Alerts, records.alerts),
         _route("GET", "records", forms.Nothing, records.totals),
@@ -71,12 +71,10 @@ def make_app(station: Station, password: str | None) -> Starlette:
         _route("GET", "tile", forms.OfTile, basemap.tile),
         *_session_routes(access),
     ]
-    middleware = [
-        Middleware(Guard, station, access),
-        Middleware(GZipMiddleware, compresslevel=1),
-    ]
+    guard = Middleware(Guard, station.settings, access, station.database.secret)
+    middleware = [guard, Middleware(GZipMiddleware, compresslevel=1)]
     app = Starlette(routes=routes, middleware=middleware, exception_handlers={HTTPException: refusal})
-    app.state.station, app.state.access = station, access
+    app.state.station = station
     return app
 
 

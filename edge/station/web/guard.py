@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import socket
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -14,9 +14,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edge.config.station import host_and_port, is_loopback
-from edge.station.context import Station
-from edge.station.web.access import SESSION_MS, Access, page_password  # noqa: F401
+from edge.config.station import StationSettings, host_and_port, is_loopback
+from edge.station.web.access import SESSION_MS, Access
 
 _HEADERS = {
     # Leaflet cancels a tile by giving it an empty data: image.
@@ -34,10 +33,11 @@ _UNKNOWN_NAME = "The station does not know this name; set station.url to its add
 class Guard:
     """Middleware in front of everything: the host's name, then the session, then the origin and password."""
 
-    def __init__(self, app: ASGIApp, station: Station, access: Access) -> None:
-        self._app, self._station, self._access = app, station, access
-        secret, own = station.database.secret, socket.gethostname()
-        self._names = [host_and_port(station.settings.listen)[0], own, f"{own}.local"]
+    def __init__(self, app: ASGIApp, settings: StationSettings, access: Access, secret: str) -> None:
+        self._app, self._access = app, access
+        site, own = urlsplit(settings.url or ""), socket.gethostname()
+        self._site = site.netloc.lower()
+        self._names = [site.hostname or own, host_and_port(settings.listen)[0], own, f"{own}.local"]
         # One station may be reached both through an HTTPS proxy and directly.
         self._sessions = {
             scheme: SessionMiddleware(
@@ -45,10 +45,6 @@ class Guard:
             )
             for scheme in ("http", "https")
         }
-
-    @property
-    def _site(self) -> SplitResult:
-        return urlsplit(self._station.settings.url or "")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -75,9 +71,7 @@ class Guard:
         host = request.url.hostname or ""
         asked = [f"[{host}]" if ":" in host else host]
         if self._access.locked:
-            return (
-                asked if is_loopback(host) or _is_address(host) else [*self._names, self._site.hostname or ""]
-            )
+            return asked if is_loopback(host) or _is_address(host) else self._names
         proxied = {"forwarded", "x-forwarded-for"} & set(request.headers)
         return asked if is_loopback(host) and not proxied else []
 
@@ -94,7 +88,7 @@ class Guard:
 
     def _check_origin(self, request: Request) -> None:
         headers, origin = request.headers, request.headers.get("origin")
-        ours = {headers["host"].lower(), self._site.netloc.lower()} - {""}
+        ours = {headers["host"].lower(), self._site} - {""}
         if headers.get("sec-fetch-site", "none") not in ("same-origin", "none") or (
             origin is not None and origin.partition("://")[2].lower() not in ours
         ):

@@ -37,9 +37,10 @@ def test_a_password_file_is_read_as_an_editor_saves_it_and_an_empty_one_is_refus
         page_password(settings)
     settings.password_file.write_bytes(f"\ufeff{PASSWORD}\r\n".encode())
     assert page_password(settings) == PASSWORD
-    settings.password_file.write_text("\n")
-    with pytest.raises(InputError, match="at least 8"):
-        page_password(settings)
+    for text, cause in [("\n", "empty"), ("short\n", "at least 8")]:
+        settings.password_file.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            page_password(settings)
 
 
 @pytest.mark.parametrize(
@@ -119,18 +120,13 @@ def test_signing_out_ends_that_session_for_every_copy_of_its_cookie_and_no_other
         offline = room.get("session")["signed_out_cookie"]
         room.http.cookies.clear()
 
-    def statuses():
-        return [room.http.get("/api/alerts", headers={"Cookie": cookie}).status_code for cookie in cookies]
+    def statuses(http=room.http):
+        return [http.get("/api/alerts", headers={"Cookie": cookie}).status_code for cookie in cookies]
 
     room.http.post("/api/logout", json={}, headers={"Cookie": cookies[0]})
     assert statuses() == [401, 200, 200]
     assert room.http.get("/api/alerts", headers={"Cookie": f"{cookies[1]}; {offline}=1"}).status_code == 401
-    assert statuses() == [401, 401, 200]
-    room.http.app.state.access.set_password(PASSWORD)
-    assert statuses() == [401, 401, 200]
-    room.http.app.state.access.set_password("another password")
-    assert statuses() == [401, 401, 401]
-    assert room.http.get("/api/alerts", auth=("", "another password")).status_code == 200
+    assert statuses() == statuses(make_room(password=PASSWORD).http) == [401, 401, 200]
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])

@@ -33,6 +33,7 @@ def overview(station: Station, form: forms.Overview) -> Json:
             "problem": station.problem,
             "faults": station.faults(),
             "arrival": arrival,
+            "settled": event_search.settled_arrival(db),
             "new": events.by_ids(db, event_search.arrived_after(db, after, _NEW_EVENTS), now),
             "new_count": event_search.count(db, "unchecked", after),
             "to_check": event_search.count(db, "unchecked"),

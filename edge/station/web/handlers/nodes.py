@@ -54,7 +54,7 @@ def withdraw_settings(station: Station, form: forms.OfNode) -> Json:
 
 
 def notice_rates(station: Station, form: forms.NoticeRates) -> Json:
-    """Since the trial began, or else over the last week, or as much of it as the station has a record of."""
+    """Over as much of the last week as the station has a record of, or the whole of a longer trial."""
     now = now_ms()
     with station.database.reading() as db:
         trials = [
@@ -63,7 +63,7 @@ def notice_rates(station: Station, form: forms.NoticeRates) -> Json:
             if rule.type == "trial" and rule.node in (None, form.node)
         ]
         (first_ms,) = db.execute("SELECT coalesce(min(began_ms), ?) FROM incidents", (now,)).fetchone()
-        since_ms = min(trials, default=max(now - _RATES_MS, min(first_ms, station.database.created_ms)))
+        since_ms = min([*trials, max(now - _RATES_MS, min(first_ms, station.database.created_ms))])
         also = [each for each in (form.threshold, form.present) if each is not None]
         return {"since_ms": since_ms, "rates": thresholds.notice_rates(db, form.node, since_ms, now, also)}
 
@@ -91,6 +91,12 @@ def ask_again(station: Station, form: forms.OfNode) -> Json:
         gaps.try_again(db, form.id)
         if status := fleet.last_status(db, form.id):
             requests.ask_for_missing(db, status)
+    return {}
+
+
+def dismiss_lost(station: Station, form: forms.OfNode) -> Json:
+    with station.database.writing() as db:
+        gaps.dismiss(db, form.id)
     return {}
 
 

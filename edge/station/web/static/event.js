@@ -195,10 +195,10 @@ function explain(event, record) {
 function clipButtons(event, clips, shown, choose) {
   const nodes = nodesOf(event);
   if (nodes.length === 1 && clips.length < 2) return null;
-  return h("div.choices.clips", {}, nodes.map((node) => {
+  return h("div.choices.clips", {}, nodes.map((node, rank) => {
     const own = clips.filter((clip) => clip.node === node);
-    const later = event.incidents.find((each) => each.node === node).began_ms - event.began_ms;
-    const order = nodes.length > 1 && [node, h("small", {}, later ? `+${span(later)}` : "first")];
+    const { began_ms, synced } = event.incidents.find((each) => each.node === node);
+    const order = nodes.length > 1 && [node, h("small", {}, !synced ? "no clock" : rank ? `+${span(began_ms - event.began_ms)}` : "first")];
     if (!own.length) return h("button", { disabled: true }, order);
     return own.map((clip, index) =>
       h("button", { "aria-pressed": String(clip === shown), onclick: () => choose(clip), "data-key": clipKey(clip) },

@@ -56,7 +56,7 @@ export function incidentsView() {
       const events = name === "unchecked" ? unchecked : overview[name];
       redraw(element, [events, events.map(isNew), totals[name], item], () => events.length > 0 && [
         h("h2", {}, LISTS[name] ?? "Tests",
-          LISTS[name] && h("a", { href: linkTo("incidents", null, { list: name }) }, totals[name] ? `See all ${number(totals[name])}` : "See all")),
+          LISTS[name] && h("a", { href: linkTo("incidents", null, { list: name }) }, totals[name] > events.length ? `See all ${number(totals[name])}` : "See all")),
         eventRows(events, item),
       ]);
     }

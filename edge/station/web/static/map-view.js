@@ -9,7 +9,7 @@ export function mapView() {
   const empty = h("p.hint", {}, "A node appears here when it first reports.");
   return {
     element: h("div.single", {}, map.element, empty,
-      h("div.choices.spaced", {}, h("a.button", { href: address("places.gpx"), download: true }, icon("download"), "Nodes and open threats as GPX"))),
+      h("div.choices.spaced", {}, h("a.button", { href: address("places.gpx"), download: true }, icon("download"), "Nodes and shots as GPX"))),
     async show({ nodes, unchecked, checked }) {
       empty.hidden = nodes.length > 0;
       map.show(nodes, [...unchecked, ...checked]);

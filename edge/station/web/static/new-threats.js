@@ -20,10 +20,16 @@ export function isNew(event) {
 
 /** Returns whether there are any. */
 export function showNewThreats(overview, openId) {
-  const dismiss = () => remember("looked", { station: overview.station, arrival: overview.arrival, opened: {} });
   const mark = looked();
+  const foreign = mark?.station !== overview.station || mark.arrival > overview.arrival;
+  // The mark stays behind any possible threat that may yet be promoted.
+  const dismiss = () => remember("looked", {
+    station: overview.station,
+    arrival: foreign ? overview.settled : Math.max(mark.arrival, overview.settled),
+    opened: Object.fromEntries(overview.new.map((event) => [event.id, event.arrival])),
+  });
   const open = overview.new.find((event) => String(event.id) === openId);
-  if (mark?.station !== overview.station || mark.arrival > overview.arrival) dismiss();
+  if (foreign) dismiss();
   else if (open) remember("looked", { ...mark, opened: { ...mark.opened, [open.id]: open.arrival } });
 
   const fresh = overview.new.filter(isNew);

@@ -54,7 +54,9 @@ export function nodesView() {
       notices.show(overview.rules);
       map.show(overview.nodes, overview.unchecked, { node: item });
       const events = (await card?.show(overview)) ?? [];
-      if (item === selected) redraw(recent, events, () => recentRows(events));
+      if (item === selected) redraw(recent, events, () => events.length > 0 && [
+        recentRows(events), h("a.button.spaced", { href: linkTo("incidents", null, { list: "all", node: item }) }, "Everything that it heard"),
+      ]);
     },
   };
 }
@@ -127,7 +129,8 @@ function describe({ node, status, missing }) {
     problems.map((problem) => h("p.problem", {}, capital(problem))),
     missing.asked > 0 && h("p.problem", {}, `${count(missing.asked, "alert")} went missing on the way. The node is being asked again.`),
     missing.lost > 0 && h("p.problem", {}, `${count(missing.lost, "alert")} never arrived, and asking again brought nothing. `,
-      h("button.quiet", { onclick: () => act("ask-again", { id: node.id }) }, "Ask once more")),
+      h("button.quiet", { onclick: () => act("ask-again", { id: node.id }) }, "Ask once more"), " ",
+      h("button.quiet", { onclick: () => act("dismiss-lost", { id: node.id }) }, "Stop showing")),
     facts([
       ["Last message", node.heard_ms !== null && ago(node.heard_ms)],
       ["Microphone", microphone && [wordsFor(MICROPHONE, microphone.state), ...microphone.faults.map((fault) => `, ${fault.replace("_", " ")}`)]],

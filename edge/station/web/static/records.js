@@ -12,6 +12,7 @@ const COUNTS = {
   oversized: "Skipped: too large",
   wrong_node: "Skipped: another node's name",
   unasked_clip: "Skipped: sound not asked for",
+  failed: "Skipped: a fault of the station",
   undelivered: "Notices given up",
 };
 

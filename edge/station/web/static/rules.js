@@ -33,7 +33,7 @@ export function showSilences(rules) {
 export function noticesPanel(node) {
   const type = h("select", { onchange: drawFields }, options(TYPES));
   const [fields, switchedOn, rates] = [h("div.contents"), h("div"), h("div.rates")];
-  const why = h("input", { maxlength: 200, placeholder: "A work crew, say" });
+  const why = h("input", { maxlength: 200, placeholder: "Work crew" });
   let label, hours;
 
   function drawFields() {
@@ -62,7 +62,7 @@ export function noticesPanel(node) {
   }
 
   drawFields();
-  const form = h("details", {}, h("summary", {}, node ? "Mute it, or start a silent trial" : "Mute the fleet, or start a silent trial"),
+  const form = h("details", {}, h("summary", {}, `Mute ${node ? "it" : "all"}, or start a silent trial`),
     h("form.filter", { onsubmit: start }, labelled("What", type), fields, labelled("Why", why), h("button.primary", {}, "Start")),
     h("p.hint", {}, "Threats are still recorded and listed. It ends by itself."));
   return {
@@ -80,7 +80,7 @@ function rateTables({ since_ms, rates }) {
   const heard = Object.entries(rates).filter(([, rows]) => rows.length);
   return [
     h("p.hint", {}, `From the last ${span(Math.max(0, now() - since_ms))}, with possible threats. `,
-      heard.length ? "Less than a day counts as one, and folding is not counted. Nodes send nothing fainter than the first row." : "No threat was heard."),
+      heard.length ? "Less than a day counts as one, and folding is not counted. Nothing fainter than the first row was reported." : "No threat was heard."),
     heard.map(([kind, rows]) => table([`${labelWords(kind)} threshold`, "Notices a day", "Real ones kept"],
       rows.map((row) => [row.threshold.toFixed(2), perDay(row.a_day), number(row.real)]))),
   ];

@@ -51,7 +51,7 @@ function barChart(days, species) {
           h("span.who", {}, h("strong", {}, nameOf(each)), h("span", {}, number(each.total)), each.common_name && h("em", {}, each.label)),
           bars("days", each.by_day, days),
           bars("hours", each.by_hour, HOURS)))),
-    h("p.hint", {}, `Tap a species for its numbers. One count is one spell of song at one node. Each row has its own scale. Hours are in ${zone} time. `,
+    h("p.hint", {}, `${species.length > 1 ? "Tap a species for its numbers. " : ""}One count is one spell of song at one node. Each row has its own scale. Hours are in ${zone} time. `,
       "False alarms are left out. A node whose clock is not set counts by when its alerts arrived."),
   ];
 }

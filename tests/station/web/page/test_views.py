@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from edge.station.clock import HOUR_MS
+from edge.station.clock import HOUR_MS, MINUTE_MS
 from edge.station.simulated import SimulatedNode
 from tests.station.harness import km_north
 from tests.station.web.page.ranger import button, fits_the_phone, refresh
@@ -178,17 +178,25 @@ def test_the_page_says_what_was_promoted_or_folded_and_what_could_not_be_forward
         room.take(noisy.alert("chainsaw", room.now), noisy.end(room.now))
     room.take(*(node.status(room.now) for node in neighbours))
     room.take(*(node.alert("gunshot", room.now, confidence=0.6, possible=True) for node in neighbours))
-    room.now += HOUR_MS // 4
-    room.watch()
     room.deliver()
     room.station.problem = "the broker refused the login"
+    room.station.warn("disk", "the station's disk is full")
     page.goto(serve(room))
-    expect(page.get_by_role("alert")).to_contain_text(
-        "No alerts are coming in. The broker refused the login."
+    expect(page.get_by_role("alert").locator("p")).to_have_text(
+        [
+            "No alerts are coming in. The broker refused the login.",
+            "The station's disk is full.",
+            re.compile("not yet sent to webhook.*401"),
+        ]
     )
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("not yet sent to webhook.*401"))
     expect(page.locator("#unchecked .row", has_text="noisy").first).to_contain_text("Folded")
-    page.locator("#unchecked .row", has_text="Promoted").tap()
-    expect(page.locator("#event")).to_contain_text("neighbours heard it")
+    expect(page.locator("#possible .row").first).to_contain_text("Possible")
+    expect(page.locator("#new-threats")).to_be_empty()
+    room.wait(MINUTE_MS)
+    refresh(page)
+    page.get_by_role("link", name="New: Gunshot").tap()
+    expect(page.locator("#event")).to_contain_text(
+        "Promoted. No node was sure of it, but neighbours heard it"
+    )
     expect(page.locator(".error.area")).to_be_visible()
     expect(page.locator(".pin.shot")).to_have_count(0)
