@@ -1,11 +1,10 @@
-"""`analyze` beside BirdNET on the same cores, start-up included; and its memory on a long file."""
+"""`analyze` beside BirdNET, start-up included: wall time, CPU time and the largest process's memory."""
 
 import argparse
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,48 +12,84 @@ import soundfile
 
 from benchmarks import inputs
 
+FROM_PYTHON = "import edge, sys; list(edge.analyze(sys.argv[1], jobs=int(sys.argv[2])))"
 
-def timed(*arguments):
-    """Wall seconds, and the largest resident MB of any of its processes."""
-    began, quiet = time.monotonic(), subprocess.DEVNULL
+
+def timed(cache, *arguments):
+    """Wall seconds, CPU seconds of all its processes, and the largest resident MB of any."""
     # Through GNU time, as a direct child would inherit this process's own peak.
-    command = ["/usr/bin/time", "-f", "%M", sys.executable, "-m", *map(str, arguments)]
-    report = subprocess.run(command, stdout=quiet, stderr=subprocess.PIPE, check=True).stderr
-    return time.monotonic() - began, int(report.split()[-1]) * 1024 / 1e6
+    command = ["/usr/bin/time", "-f", "%e %U %S %M", sys.executable, *map(str, arguments)]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    run = subprocess.run(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True, env=environment
+    )
+    wall_s, user_s, system_s, peak_kb = map(float, run.stderr.split()[-4:])
+    return wall_s, user_s + system_s, peak_kb * 1024 / 1e6
 
 
-def write_repeated(path, samples, times):
+def write_repeated(path, samples, times=1):
+    path.parent.mkdir(exist_ok=True)
     with soundfile.SoundFile(path, "w", inputs.RATE_HZ, 1, format="RF64") as file:
         for _ in range(times):
             file.write(samples)
     return path
 
 
+def write_short_files(folder, samples, count):
+    """Of 15 s. Repeats are hard links, which save the disk but are read and analysed like any file."""
+    pieces = np.split(samples, len(samples) // (15 * inputs.RATE_HZ))
+    for n in range(count):
+        if n < len(pieces):
+            write_repeated(folder / f"{n}.wav", pieces[n])
+        else:
+            (folder / f"{n}.wav").hardlink_to(folder / f"{n % len(pieces)}.wav")
+    return folder
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--hours", type=int, default=10, help="of the file for memory")
+    parser.add_argument("--large", action="store_true", help="add 10,000 files and a 24-hour one of 8 GB")
+    parser.add_argument("--jobs", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
     arguments = parser.parse_args()
-    cores, make = len(os.sched_getaffinity(0)), inputs.makers(arguments.data, 600)
-    parts = [make[name]() for name in ("rainforest", "spruce forest", "dense birdsong")]
-    half_hour = np.concatenate(parts)
+    make = inputs.makers(arguments.data, 600)
+    half_hour = np.concatenate([make[name]() for name in ("rainforest", "spruce forest", "dense birdsong")])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        pieces = enumerate(np.split(half_hour, 120) * 2)
-        cases = {
-            "240 files of 15 s": [write_repeated(folder / f"{n}.wav", piece, 1) for n, piece in pieces],
-            "one file of an hour": [write_repeated(folder / "hour.wav", half_hour, 2)],
-        }
-        for case, files in cases.items():
-            for jobs in sorted({1, cores}):
-                ours_s, _ = timed("edge", "analyze", "--jobs", jobs, *files)
-                peer_s, _ = timed("benchmarks.birdnet", "--jobs", jobs, *files)
-                print(f"{case}, {jobs} jobs: {ours_s:.1f} s; BirdNET {peer_s:.1f} s, {peer_s / ours_s:.1f}×")
-        for samples, times in ((half_hour[: 60 * inputs.RATE_HZ], 1), (half_hour, 2 * arguments.hours)):
-            _, peak_mb = timed(
-                "edge", "analyze", "-j", 1, write_repeated(folder / "long.wav", samples, times)
-            )
-            print(f"{len(samples) * times // inputs.RATE_HZ} s of audio: peak {peak_mb:.0f} MB")
+        hour = write_repeated(folder / "hour.wav", half_hour, 2)
+        cases = [
+            ("One file of 15 s", 15 / 3600, write_short_files(folder / "one", half_hour, 1)),
+            ("240 files of 15 s", 1, write_short_files(folder / "few", half_hour, 240)),
+            ("One file of an hour", 1, hour),
+        ]
+        if arguments.large:
+            cases += [
+                ("10,000 files of 15 s", 10_000 / 240, write_short_files(folder / "many", half_hour, 10_000)),
+                ("One file of 24 hours", 24, write_repeated(folder / "day.wav", half_hour, 48)),
+            ]
+        timed(folder, "-m", "edge", "analyze", cases[0][2])  # Compiles the kernels.
+        peer_wall_s, peer_cpu_s, _ = timed(folder, "-m", "benchmarks.birdnet", hour)
+        print(f"BirdNET on one core takes {peer_wall_s:.1f} s for the hour, and {peer_cpu_s:.1f} s of CPU.\n")
+        print(
+            "| Input | Jobs | Wall s | CPU s | MB | Times BirdNET's one-core speed | The same by CPU time |"
+        )
+        print("| --- " * 7 + "|")
+
+        def row(title, hours, jobs, cache, *command):
+            wall_s, cpu_s, peak_mb = timed(folder / cache, *command)
+            speeds = f"{hours * peer_wall_s / wall_s:.1f} | {hours * peer_cpu_s / cpu_s:.1f}"
+            print(f"| {title} | {jobs} | {wall_s:.1f} | {cpu_s:.1f} | {peak_mb:.0f} | {speeds} |", flush=True)
+
+        for title, hours, path in cases:
+            for jobs in arguments.jobs:
+                row(title, hours, jobs, f"{title} {jobs}", "-m", "edge", "analyze", "-j", jobs, path)
+        jobs = arguments.jobs[-1]
+        for title, hours, path in cases[1:]:
+            cache, again = f"{title} {jobs}", ("-m", "edge", "analyze", "-j", jobs, path)
+            row(f"{title}, again", hours, jobs, cache, *again)
+            row(f"{title}, again with `-o`", hours, jobs, cache, *again, "-o", folder / "survey")
+        for title, hours, path in cases[:3]:
+            row(f"{title}, from Python", hours, jobs, "python", "-c", FROM_PYTHON, path, jobs)
 
 
 if __name__ == "__main__":

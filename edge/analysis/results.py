@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -51,7 +51,14 @@ class AnalysisOptions:
     zone: tzinfo | None = None
     cache: Path | bool = True
     jobs: int | None = None
-    executor: Executor | None = field(default=None, repr=False)
+    executor: Executor | None = None
+    scores: bool = False
+    """Whether every label's score is wanted. Otherwise a listener with no rules is not run."""
+
+    def lanes(self, plan: Plan) -> list[tuple[int, Mapping[str, Rule]]]:
+        """The listeners to run, 0 for sounds and 1 for species, with their rules."""
+        both = list(enumerate((plan.sound_rules, plan.species_rules)))
+        return [(lane, rules) for lane, rules in both if rules or self.scores] or both[:1]
 
 
 class FileResult:
@@ -62,7 +69,7 @@ class FileResult:
         self.duration_s = scored.coverage.end_s
         self.zone = options.zone or plan.site.zone
         self.started = in_utc(scored.stamp, self.zone)
-        self._possible = options.possible
+        self._options = options
 
     @property
     def problem(self) -> str | None:
@@ -141,9 +148,9 @@ class FileResult:
     def _judged(self) -> list[tuple[Detection, EvidenceTable, Rule]]:
         if self.scored.error:
             return []
-        sounds, species = self.scored.tables
-        first = self._judge(sounds, self.plan.sound_rules)
-        second = self._judge(species, self.plan.species_rules)
+        lanes = zip(self._options.lanes(self.plan), self.scored.tables, strict=True)
+        judged = {lane: self._judge(table, rules) for (lane, rules), table in lanes}
+        first, second = judged.get(0, []), judged.get(1, [])
         stamp = self.scored.stamp
         absent = self.plan.out_of_season(stamp.date()) if stamp and second else frozenset()
         # A user's classifier may know a threat too, and one shot is one incident.
@@ -161,7 +168,7 @@ class FileResult:
     def _judge(
         self, table: EvidenceTable, rules: Mapping[str, Rule]
     ) -> list[tuple[Detection, EvidenceTable, Rule]]:
-        wanted = (each for each in table.detections(rules) if self._possible or not each.possible)
+        wanted = (each for each in table.detections(rules) if self._options.possible or not each.possible)
         return [(each, table, rules[each.label]) for each in wanted]
 
     def _detection(self, end: Detection) -> FileDetection:
@@ -198,10 +205,11 @@ def analyse(
     """In the order given. `on_progress` gets each share of the recording in hand as it is done."""
     rules = [*plan.sound_rules.values(), *plan.species_rules.values()]
     floor = min([LOWEST_REPLAYED, *(rule.lowest_threshold for rule in rules)])
+    detectors = detectors_of(plan.models)
     named, given = itertools.tee(recordings)
     scored = score(
         (Excerpt(Path(each)) if isinstance(each, str) else each for each in given),
-        detectors_of(plan.models),
+        [detectors[lane] for lane, _ in options.lanes(plan)],
         floor_logit=logit_of(floor),
         cache=options.cache,
         jobs=options.jobs,

@@ -28,6 +28,7 @@ __all__ = ["Detector", "EvidenceTable", "Excerpt", "ScoredAudio", "Waveform", "s
 # Less audio than this is done before a worker could start.
 _WORTH_WORKERS_S = 120
 _UNKNOWN_LENGTH_S = 10
+_LONGEST_S = 100 * 86_400
 _FINGERPRINT_BYTES = 4096
 _STORED = (WINDOW_ROW, LOGIT_ROW, ROUND_ROW, np.dtype("<f4"), np.dtype("<f4"))
 
@@ -97,6 +98,10 @@ def _job(audio: Excerpt | Waveform) -> _Job:
             seconds = min(recording.duration_s, audio.end_s or math.inf) - audio.start_s
             header = ScoredAudio(
                 audio, stamp=recording.stamp, markers=recording.markers, rate_hz=recording.rate_hz
+            )
+        if seconds > _LONGEST_S:
+            raise InputError(
+                f"{audio.path}: its header claims {seconds / 86_400:.0f} days; split or convert it"
             )
         # A worker elsewhere has another working folder.
         located = replace(audio, path=audio.path.absolute())
@@ -178,7 +183,8 @@ class _StoredEvidence:
         return Coverage(*coverage), EvidenceTable(self._labels[detector.version], *arrays)
 
     def _key(self, job: _Job, at: Segment, detector: Detector) -> bytes:
-        parts = (job.identity, at.first_s, at.owned_s, detector.version, self.floor_logit, _STORED)
+        segment = (job.identity, at.first_s, at.owned_s)
+        parts = (segment, detector.version, detector.times_rounds, self.floor_logit, _STORED)
         return hashlib.sha256(ascii(parts).encode()).digest()[:16]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import itertools
 import logging
 import math
 import sys
@@ -18,6 +19,7 @@ from edge.analysis.evidence_table import EvidenceCollector, EvidenceTable
 from edge.audio.files import Recording
 from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.detectors.evidence import Evidence, Listener
+from edge.detectors.species.listener import SpeciesListener
 from edge.pipeline.lanes import Lane, Pipeline
 from edge.system.errors import InputError
 
@@ -29,7 +31,8 @@ LEAD_IN_S = 24
 """Heard before a segment, to fill the listeners' memory."""
 RUN_OUT_S = 8
 """Heard after it, since a window is judged with what follows."""
-_SEGMENTS_BEFORE_LONGER = 20
+_LONGEST_UNCUT_S = 640
+_SHORTEST_S = 64
 _MOST_GRID_STEPS = 4
 _MOST_LISTENERS = 4
 _FULL_SCALE = {"uint8": 2**7, "int8": 2**7, "int16": 2**15, "int32": 2**31}
@@ -45,6 +48,8 @@ class Detector:
     """Must pickle, as `partial(SoundListener, bundle)` does."""
     version: str
     """Differs whenever the evidence may."""
+    times_rounds: bool = True
+    """Finding each shot's onsets is costly, and scores alone do not need it."""
 
     @classmethod
     def of(cls, build: Callable[[], Listener], model: str, built: Listener | None = None) -> Self:
@@ -77,7 +82,9 @@ def _keep(version: str, listener: Listener) -> None:
 def _source_digest(kind: type) -> str:
     """Of the listener's package and the signal processing under it."""
     own, package = Path(inspect.getfile(kind)), Path(__file__).parents[1]
-    sources = [*own.parent.rglob("*.py")] if own.is_relative_to(package) else [own]
+    sources = (
+        [*own.parent.rglob("*.py"), *own.parent.rglob("*.json")] if own.is_relative_to(package) else [own]
+    )
     sources += [*(package / "dsp").rglob("*.py"), package / "audio/conditioner.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:12]
 
@@ -129,15 +136,21 @@ class Coverage:
 def split(audio: Excerpt | Waveform, seconds: float) -> list[Segment]:
     """The cuts follow from the length alone, so the number of workers cannot change a result.
 
-    The last segment runs to the end of the audio, even if `seconds` was too low a guess.
+    Segments are long at first, so that little is heard twice, and short at the end, so that workers
+    finish together. The last runs to the end of the audio, even if `seconds` was too low a guess.
     """
-    step_s = _GRID_S * min(1 + int(seconds / (_SEGMENTS_BEFORE_LONGER * _GRID_S)), _MOST_GRID_STEPS)
-    count, segments = max(round(seconds / step_s), 1), []
-    for first_s in range(0, count * step_s, step_s):
-        until_s = first_s + step_s + LEAD_IN_S if len(segments) < count - 1 else math.inf
-        owned_s = (first_s + LEAD_IN_S if first_s else -math.inf, until_s)
-        segments.append(Segment(_part(audio, first_s, until_s + RUN_OUT_S), first_s, owned_s))
-    return segments
+    starts_s = [0]
+    while seconds > _LONGEST_UNCUT_S:
+        left_s = seconds - starts_s[-1]
+        step_s = _GRID_S * min(max(round(left_s / 3 / _GRID_S), 1), _MOST_GRID_STEPS)
+        if left_s < step_s + _SHORTEST_S:
+            break
+        starts_s.append(starts_s[-1] + step_s)
+    seams_s = [-math.inf, *(start_s + LEAD_IN_S for start_s in starts_s[1:]), math.inf]
+    return [
+        Segment(_part(audio, start_s, owned_s[1] + RUN_OUT_S), start_s, owned_s)
+        for start_s, owned_s in zip(starts_s, itertools.pairwise(seams_s), strict=True)
+    ]
 
 
 def _part(audio: Excerpt | Waveform, start_s: int, end_s: float) -> Excerpt | Waveform:
@@ -197,9 +210,14 @@ def _play(
                 collector.push(each, offset, judged)
 
     listeners = [detector.take() for detector in detectors]
+    for listener in listeners:
+        if segment.first_s and isinstance(listener, SpeciesListener):
+            listener.drop_savings()  # The recording's first segment has had them.
     collectors = [EvidenceCollector(listener.labels, floor_logit) for listener in listeners]
     lanes = [Lane(listener, {}) for listener in listeners]
-    for lane, collector in zip(lanes, collectors, strict=True):
+    for lane, collector, detector in zip(lanes, collectors, detectors, strict=True):
+        if not detector.times_rounds:
+            lane.replayed_from = 1
         lane.on_evidence = partial(collect, collector)
     pipeline = Pipeline(lanes)
     pipeline.on_samples = lambda samples, position: note(samples, position) if len(samples) else None

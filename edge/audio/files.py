@@ -137,6 +137,11 @@ class Recording:
         """By the header, which for an MP3 may be a guess."""
         return float(self._frames + sum(each.frames - MARKER_FRAMES for each in self.markers)) / self.rate_hz
 
+    def true_s(self, stored_s: float) -> float:
+        """The time of what a sound editor, which knows nothing of gaps, shows at `stored_s`."""
+        passed = (each for each in self.markers if each.at < stored_s * self.rate_hz)
+        return stored_s + sum(each.frames - MARKER_FRAMES for each in passed) / self.rate_hz
+
     def blocks(
         self, start_s: float = 0, end_s: float | None = None, block_s: float = CHUNK_S
     ) -> Iterator[Frames]:

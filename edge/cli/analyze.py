@@ -63,7 +63,10 @@ def command(
     from edge.system.csv_cells import one_line
     from edge.system.progress import FileBar
 
-    options, tally = AnalysisOptions(possible, zone, not no_cache, jobs), FileTally.beside(others)
+    options, tally = (
+        AnalysisOptions(possible, zone, not no_cache, jobs, scores=scores),
+        FileTally.beside(others),
+    )
     printed = None
     if style or scores or not output:
         printed = output_format(style or "table", scores, possible, config.node.id)

@@ -47,7 +47,7 @@ def test_scores_give_one_line_a_file_with_every_label(scene, models):
 def test_one_long_file_over_two_processes_gives_the_same_result(scene, tmp_path):
     samples, rate_hz = soundfile.read(scene, dtype="int16")
     quiet = np.zeros(370 * rate_hz, np.int16)
-    soundfile.write(tmp_path / "long.wav", np.concatenate([quiet, samples, quiet[: 170 * rate_hz]]), rate_hz)
+    soundfile.write(tmp_path / "long.wav", np.concatenate([quiet, samples, quiet[: 240 * rate_hz]]), rate_hz)
     one, two = (
         cli("analyze", tmp_path / "long.wav", "--format", "jsonl", "--no-cache", "-j", jobs)
         for jobs in (1, 2)

@@ -13,12 +13,15 @@ import soundfile
 import edge
 from edge.analysis import segments
 from edge.analysis.settings import time_zone
+from edge.detectors.species.large.model import LargeModel
+from edge.detectors.species.listener import SpeciesListener
 from tests.process import cli
+from tests.samples import noise
 
 
 @pytest.fixture(scope="module")
 def found(scene):
-    return list(edge.analyze(scene))
+    return list(edge.analyze(scene, cache=False))
 
 
 def test_importing_the_package_loads_no_library():
@@ -84,6 +87,7 @@ def test_a_bad_file_is_a_warning_unless_no_file_could_be_read(scene, found):
 
 
 def test_other_thresholds_and_possible_threats_need_no_second_pass(scene, found, monkeypatch):
+    list(edge.analyze(scene))
     monkeypatch.delattr(segments, "play")
     config = {"detect": {"gunshot": {"threshold": 0.999_999_999, "possible_threshold": 0.3}}}
     assert list(edge.analyze(scene, config)) == [each for each in found if each.kind != "gunshot"]
@@ -114,3 +118,19 @@ def test_a_dask_cluster_gives_the_same_detections(scene, found):
     cluster = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
     with Client(**cluster) as client:
         assert list(edge.analyze([scene] * 3, executor=client.get_executor(), cache=False)) == 3 * found
+
+
+def test_a_listener_with_no_rules_is_not_run(scene, found, monkeypatch):
+    monkeypatch.setattr(SpeciesListener, "flush", None)
+    config = {"detect": {"species": {"enabled": False}}}
+    assert list(edge.analyze(scene, config, cache=False)) == [
+        each for each in found if each.kind != "species"
+    ]
+
+
+def test_hear_all_gives_the_large_model_every_window(birdnet, monkeypatch):
+    runs, run_whole = [], LargeModel.run_whole
+    monkeypatch.setattr(LargeModel, "run_whole", lambda *given: runs.append(1) or run_whole(*given))
+    config = {"species": {"second_opinion": {"model": str(birdnet.model), "labels": str(birdnet.labels)}}}
+    list(edge.analyze(noise(12, 0.01), config, rate_hz=24_000, hear_all=True))
+    assert len(runs) >= 4

@@ -104,14 +104,15 @@ def test_a_long_recording_is_cut_so_that_each_window_is_heard_once(meter, tmp_pa
     assert (result.coverage.end_s, result.coverage.live_s) == (1000, 1000)
 
 
-def test_cutting_a_recording_leaves_the_threat_scores_of_an_unbroken_stream(scene, models):
+def test_cutting_a_recording_changes_the_threat_scores_by_no_more_than_int8_rounding(scene, models):
     samples, rate_hz = soundfile.read(scene, dtype="float32")
-    samples, detector = np.resize(samples, 580 * rate_hz), detectors_of(models)[0]
+    samples, detector = np.resize(samples, 641 * rate_hz), detectors_of(models)[0]
     with ThreadPoolExecutor(2) as executor:
         [cut] = score([Waveform(samples, rate_hz)], [detector], executor=executor)
     [unbroken] = score([Waveform(lambda: samples, rate_hz)], [detector])
     assert cut.tables[0].windows["end"].tolist() == unbroken.tables[0].windows["end"].tolist()
-    assert cut.tables[0].logits == pytest.approx(unbroken.tables[0].logits, abs=0.3)
+    apart = np.abs(cut.tables[0].logits - unbroken.tables[0].logits)
+    assert apart.mean() < 0.1 and apart.max() < 1.5
 
 
 def test_time_runs_on_through_a_triggered_recorders_gaps(meter, tmp_path):

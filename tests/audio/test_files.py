@@ -149,7 +149,7 @@ def test_a_triggered_audiomoths_markers_are_gaps(tmp_path, name, before):
     samples = np.concatenate([marker(8, 16_000), second, marker(1800, 16_000), second, second])
     (tmp_path / name).write_bytes(wave(samples, 16_000, before))
     with Recording(tmp_path / name) as recording:
-        assert recording.duration_s == 1811
+        assert (recording.duration_s, recording.true_s(1.532)) == (1811, pytest.approx(1809.5))
         blocks = [(gap_s, len(frames)) for gap_s, frames in recording.blocks_after_gaps()]
         assert blocks == [(8, 16_000), (1800, 16_000), (0, 16_000)]
         [(gap_s, frames)] = recording.blocks_after_gaps(1000, 1809.5)
