@@ -41,16 +41,15 @@ let toastTimer;
 
 export const hideToast = () => (document.getElementById("toast").hidden = true);
 
-export function toast(text, undo) {
+/** `actions` maps the words of its buttons to what they do. */
+export function toast(text, actions = {}) {
   const element = document.getElementById("toast");
-  function undoOnce() {
-    hideToast();
-    undo();
-  }
-  element.replaceChildren(h("span", {}, text), undo ? h("button", { onclick: undoOnce }, "Undo") : "");
+  const buttons = Object.entries(actions).filter(([, action]) => action)
+    .map(([words, action]) => h("button", { onclick: () => (hideToast(), action()) }, words));
+  element.replaceChildren(h("span", {}, text), ...buttons);
   element.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(hideToast, undo ? 20_000 : 6000);
+  toastTimer = setTimeout(hideToast, buttons.length ? 20_000 : 6000);
 }
 
 /** What a button does: post, say so if it failed, and show the result. */

@@ -9,9 +9,20 @@ globalThis.trustedTypes?.createPolicy("default", { createHTML: (text) => (text =
 
 const TILE = "api/tile?z={z}&x={x}&y={y}";
 let description;
+let failures = 0;
+
+/** A browser never fetches a module again once that has failed, so a retry takes another address. */
+async function load(file) {
+  try {
+    return await import(`./vendor/${file}${failures ? `?${failures}` : ""}`);
+  } catch (error) {
+    failures += 1;
+    throw error;
+  }
+}
 
 export async function leaflet() {
-  await import("./vendor/leaflet-1.9.4.js");
+  if (!globalThis.L) await load("leaflet-1.9.4.js");
   return globalThis.L;
 }
 
@@ -23,7 +34,7 @@ export async function describeBasemap() {
 export async function tileLayer(L, { vector, min_zoom, max_zoom }) {
   // Far below its least zoom, one view would ask for thousands of tiles.
   if (!vector) return L.tileLayer(TILE, { minZoom: Math.max(0, min_zoom - 2), minNativeZoom: min_zoom, maxNativeZoom: max_zoom, maxZoom: MAX_ZOOM });
-  const { default: protomaps } = await import("./vendor/protomaps-leaflet-5.1.0.js");
+  const { default: protomaps } = await load("protomaps-leaflet-5.1.0.js");
   return protomaps.leafletLayer({ url: TILE, maxDataZoom: max_zoom, maxZoom: MAX_ZOOM, ...vectorStyle(protomaps) });
 }
 

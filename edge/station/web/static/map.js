@@ -20,7 +20,7 @@ export function makeMap(roomy = false) {
   let moved = false;
 
   async function start() {
-    L ??= await leaflet();
+    L = await leaflet();
     map ??= createMap();
     draw();
     const described = await describeBasemap();
@@ -93,6 +93,7 @@ export function makeMap(roomy = false) {
   }
 
   function drawMarks() {
+    if (!scene.middle) return;
     const { x: width, y: height } = map.getSize();
     const corner = map.containerPointToLayerPoint([0, 0]);
     const view = [map.getCenter(), map.getZoom(), corner, width, height];

@@ -35,7 +35,7 @@ export function pins(points, width) {
   const marked = crowded ? points.filter(urgency) : points;
   // Labels go to the nodes that matter most, and never over each other or under a marker.
   function label(point) {
-    if ((crowded && !urgency(point)) || taken.length >= MOST_LABELS) return null;
+    if (taken.length >= MOST_LABELS) return null;
     const text = point.id.length > 20 ? `${point.id.slice(0, 19)}…` : point.id;
     const half = 3.6 * text.length + 2;
     const x = Math.max(half, Math.min(point.x, width - half));
@@ -46,10 +46,12 @@ export function pins(points, width) {
     taken.push({ x, y, half });
     return svg("text", { x: x - point.x, y: y - point.y + 4 }, text);
   }
-  return points.sort((a, b) => urgency(b) - urgency(a)).map((point) =>
+  // In a crowd, a node that is well is one bare dot, since a thousand full marks take long to draw.
+  const dot = ({ id, x, y }) => svg("a", { href: linkTo("nodes", id), class: "pin", tabindex: -1 }, svg("circle", { cx: x, cy: y, r: 3, class: "dot" }));
+  return points.sort((a, b) => urgency(b) - urgency(a)).map((point) => crowded && !urgency(point) ? dot(point) :
     svg("a", { href: linkTo("nodes", point.id), class: point.selected ? "pin selected" : "pin", tabindex: -1, transform: `translate(${point.x} ${point.y})` },
       svg("title", {}, `${point.id}: ${CONDITIONS[point.condition].word}`),
-      svg("g", { transform: crowded && (urgency(point) ? "scale(.75)" : "scale(.45)") },
+      svg("g", { transform: crowded && "scale(.75)" },
         svg("circle", { r: 16, class: point.alarmed ? "halo" : "reach" }), shape(toneOfNode(point))),
       label(point))).reverse();
 }

@@ -33,11 +33,12 @@ export const recentRows = (events) => events.length > 0 && [h("h2", {}, "Heard l
 
 export function rowContent(event) {
   const [first, ...others] = nodesOf(event);
-  const point = event.locations.find((each) => each.shape === "point");
+  const [best] = event.locations;
+  const located = { point: ` · located to ${metres(best?.radius_m)}`, ambiguous: " · position uncertain" }[best?.shape];
   return [
     h("span.what", {},
       h("span.title", {}, h("strong", {}, nameOf(event)), tags(event)),
-      h("span.where", {}, first, others.length > 0 && ` and ${count(others.length, "other")}`, point && ` · located to ${metres(point.radius_m)}`)),
+      h("span.where", {}, first, others.length > 0 && ` and ${count(others.length, "other")}`, located)),
     h("span.when", {},
       h("div", {}, !event.incidents[0].synced && "arrived ", ago(event.last_ms)),
       !event.test && h("span", {}, `score ${score(event.confidence)}`)),

@@ -37,15 +37,15 @@ async function send(verdicts) {
   return result;
 }
 
-/** `seen` come from asSeen(). Resolves to whether all were saved. */
-export async function judge(seen, verdict, what, afterUndo) {
+/** `seen` come from asSeen(). `reopen` shows a single event again. Resolves to whether all were saved. */
+export async function judge(seen, verdict, what, reopen) {
   const { changed, problem } = await send(seen.map((each) => ({ ...each, verdict })));
   async function undo() {
     const back = await send(changed.map((each) => ({ ...each, verdict: each.was, was: each.verdict })));
-    toast(back.problem ?? "Undone.", back.problem && !back.changed.length && undo);
-    if (back.changed.length) afterUndo?.();
+    toast(back.problem ?? "Undone.", { Undo: back.problem && !back.changed.length && undo });
+    if (back.changed.length) reopen?.();
   }
   const done = changed.length > 0 && `${what ?? count(changed.length, "event")} ${SAID[verdict]}.`;
-  toast([done, problem].filter(Boolean).join(" ") || `Already ${SAID[verdict]}.`, done && undo);
+  toast([done, problem].filter(Boolean).join(" ") || `Already ${SAID[verdict]}.`, { Open: done && verdict === "real" && reopen, Undo: done && undo });
   return !problem;
 }
