@@ -15,7 +15,7 @@ _ALIASES = {
     **dict.fromkeys(["lat", "latitude_deg"], "latitude"),
     **dict.fromkeys(["lon", "long", "lng", "longitude_deg"], "longitude"),
 }
-_PART = r"(\d+(?:\.\d+)?)"
+_PART = r"(\d+(?:\.\d+)?(?:E[-+]\d\d?)?)"
 _ANGLE = re.compile(rf"{_PART}(?:°(?:{_PART}['′’](?:{_PART}(?:\"|′′|''|”))?)?)?")
 
 

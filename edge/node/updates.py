@@ -76,7 +76,7 @@ class Updater:
             slots[offer.kind] = slots[offer.kind].model_copy(update={"good": None} | failed)
         return self.over(self._own)
 
-    def tend(self, node: "Node", now: float, status: Callable[[], Status] = None) -> None:
+    def tend(self, node: "Node", now: float, status: Callable[[], Status]) -> None:
         self._now, config, link = now, node.setup.config, node.link
         if not config.allow.updates:
             if link:
@@ -97,9 +97,6 @@ class Updater:
                 node
             )  # Should even going back fail, the node restarts, and so starts with what is good.
         self._report()
-
-    def close(self) -> None:
-        pass
 
     def _fetch(self, node: "Node", link: Link, prefix: str) -> None:
         offers = {offer_topic(prefix, node.identity.node, kind): kind for kind in UPDATE_KINDS}

@@ -5,7 +5,7 @@ set -euo pipefail
 
 folder=$(realpath -m "$1")
 packages=(
-    linux-image-amd64 initramfs-tools zstd systemd-sysv udev dbus kmod procps iproute2 e2fsprogs sudo
+    linux-image-amd64 initramfs-tools zstd systemd-sysv udev dbus kmod procps iproute2 e2fsprogs sudo rsync
     cloud-init python3-venv openssh-server alsa-utils qemu-guest-agent ca-certificates
     mosquitto openssl ansible-core curl # for the guest that is the broker and the station
 )

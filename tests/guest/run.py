@@ -1,0 +1,238 @@
+"""A fleet from first boot to an upgrade, in two QEMU guests with Debian's real systemd: `make guest-test`.
+
+One guest is the broker and the station. The other is a node with 512 MB, which is only ever given its boot
+partition. The guest agent is used to watch it, to play it sounds and to break it.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from edge import __version__
+from edge.audio.samples import RATE_HZ
+from edge.models.bundle import load_bundle, save_bundle, shipped
+from edge.node.demo import scene
+from tests.guest.machine import Guest
+
+REPO = Path(__file__).resolve().parents[2]
+BOOT = "/boot/firmware"
+NODE = "ridge-07"
+PAGE_PASSWORD = "/etc/forest-edge-station/page-password.txt"
+UPDATE = "/opt/forest-edge-station/current/bin/forest-edge update"
+MAIN_PID = "$(systemctl show --value -p MainPID {})"
+
+
+def host(*command):
+    subprocess.run(command, check=True, cwd=REPO, stdin=subprocess.DEVNULL)
+
+
+class Run:
+    def __init__(self, folder):
+        self.folder = folder
+        self.hub = Guest(folder, folder / "image", "hub", 1, "node", 1024)
+        self.node = Guest(folder, folder / "image", "node", 2, "hub", 512)
+
+    def prepare(self):
+        files = self.folder / "files"
+        shutil.rmtree(files, ignore_errors=True)
+        files.mkdir(parents=True)
+        if not (self.folder / "image/disk").exists():
+            host("tests/guest/image.sh", self.folder / "image")
+        host("env", f"PYTHON={sys.executable}", "deploy/offline.sh", files / "forest-edge", "amd64", "trixie")
+        host("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", files / "id_ed25519")
+        (files / "nodes.csv").write_text(
+            f'id,latitude,longitude,microphone\n{NODE},49.07,13.35,"hw:0,1"\nvalley-02,49.06,13.37,\n'
+        )
+        (files / "shared.yaml").write_text("station: {forward: {webhook: 'http://127.0.0.1:9000/'}}\n")
+        host(
+            *(sys.executable, "-m", "edge", "provision", files / "nodes.csv", "-o", files / "fleet"),
+            *("--broker", "broker.example.org", "--allow-clips", "--allow-settings", "--allow-updates"),
+            *("--settings", files / "shared.yaml", "--ssh-key", files / "id_ed25519.pub"),
+        )
+        samples = scene()
+        soundfile.write(files / "scene.wav", samples, RATE_HZ)
+        soundfile.write(
+            files / "breeze.wav", np.random.default_rng(0).normal(0, 0.002, 60 * RATE_HZ), RATE_HZ
+        )
+        old = load_bundle(shipped("sounds"), "sounds")
+        weights = {name: old.read(name) for name in old.manifest.sha256} | {
+            "new.bin": samples[:50_000].tobytes()
+        }
+        save_bundle(files / "tuned", old.manifest.model_copy(update={"name": "tuned"}), weights, "")
+        (wheel,) = (files / "forest-edge/wheels").glob("forest_edge-*")
+        self._rewrite(wheel, files / "newer.whl", "edge/__init__.py", '\n__version__ += "+newer"\n')
+        self._rewrite(wheel, files / "broken.whl", "edge/cli/run.py", "\nraise SystemExit(1)\n")
+        (files / "meta-data").write_text("dsmode: local\n")
+        (files / "user-data").write_text("#cloud-config\nusers: []\n")
+        self.hub.flash(*files.iterdir(), Path(__file__).with_name("phone.py"))
+        sounds = files / "scene.wav", files / "breeze.wav"
+        self.node.flash(*(files / "fleet/nodes" / NODE).iterdir(), files / "forest-edge", *sounds)
+
+    def install_broker_and_station(self):
+        self.hub.power_on()
+        self.hub.run(f"""
+            cd {BOOT}
+            bash forest-edge/deploy/mosquitto/setup.sh install fleet/broker
+            bash forest-edge/deploy/install.sh --station --settings fleet/station
+            systemctl enable mosquitto
+            systemd-run --unit=phone python3 {BOOT}/phone.py""")
+        planned = self.hub.run(self._station("overview"))
+        assert NODE in planned and "valley-02" in planned, planned
+
+    def first_boot_with_a_power_cut(self):
+        self.node.power_on()
+        self.node.wait("ls /opt/forest-edge/releases/*/lib/*/site-packages/numpy")
+        self.node.cut_power()
+        self.node.power_on()
+        self.node.wait("systemctl is-active forest-edge-first-boot")
+        self.node.wait("! systemctl is-active forest-edge-first-boot")
+        print(self.node.run(f"cat {BOOT}/forest-edge-report.txt"))
+        self.node.run(f"systemctl is-active forest-edge; test ! -e {BOOT}/forest-edge-settings")
+        self.hub.wait('grep \'"type": *"test"\' /root/notices', 120)
+        password = next((self.folder / "files/fleet/nodes" / NODE).rglob("password.txt")).read_text().strip()
+        self.node.run(f"sync; grep -c {password} /dev/vdb", fails=True)
+
+    def alert_reaches_the_phone_over_tls(self):
+        self._play("scene.wav")
+        for kind in ("gunshot", "chainsaw"):
+            self.hub.wait(f'grep \'"kind": *"{kind}"\' /root/notices', 300)
+        self.node.run("ss -Htn state established dport = :8883 | grep 10.0.0.1")
+
+    def units_are_hardened(self):
+        for guest, unit in ((self.node, "forest-edge"), (self.hub, "forest-edge-station")):
+            pid = MAIN_PID.format(unit)
+            status = " ".join(guest.run(f"cat /proc/{pid}/status").split())
+            for expected in ("CapBnd: 0000000000000000", "NoNewPrivs: 1", "Seccomp: 2"):
+                assert expected in status, status
+            assert guest.run(f"ps -o user:32= -p {pid}") == unit
+            assert "Read-only" in guest.run(f"nsenter -m -t {pid} touch /etc/written", fails=True)
+            print(guest.run(f"systemd-analyze security --threshold=25 {unit} | tail -n 1"))
+
+    def watchdog_restarts_a_stuck_node(self):
+        pid = self.node.run(f"echo {MAIN_PID.format('forest-edge')}")
+        self.node.run(f"kill -STOP {pid}")
+        self.node.wait("journalctl -b -u forest-edge | grep 'Watchdog timeout'", 400)
+        self.node.wait(f"test ! -e /proc/{pid}")
+        self._wait_until_listening()
+
+    def power_cut_loses_no_alert(self):
+        self.hub.run("systemctl stop mosquitto")
+        newest = "forest-edge alerts --kind gunshot -n 1"
+        self._play("scene.wav")
+        self.node.wait(f"{newest} | grep 'not sent yet'", 300)
+        alert = json.loads(self.node.run(f"{newest} --format jsonl"))
+        self.node.cut_power()
+        self.hub.run("systemctl start mosquitto")
+        self.node.power_on()
+        self.hub.wait(f"{self._station('alerts')} | grep {alert['id']}", 600)
+        self._wait_until_listening()
+
+    def station_takes_a_new_password(self):
+        pid = f"echo {MAIN_PID.format('forest-edge-station')}"
+        old, before = self.hub.run(f"cat {PAGE_PASSWORD}"), self.hub.run(pid)
+        self.hub.run(f"openssl rand -hex 16 >{PAGE_PASSWORD}; systemctl reload forest-edge-station")
+        self.hub.wait(self._station("alerts"), 120)
+        assert "401" in self.hub.run(self._station("alerts", old), fails=True)
+        assert self.hub.run(pid) == before
+
+    def ansible_upgrades_and_rolls_back(self):
+        self.hub.run(f"""
+            cp -RT {BOOT}/forest-edge /root/package
+            dpkg -i /root/package/debs/trixie/wireguard-tools*.deb
+            install -D -m 600 {BOOT}/id_ed25519 /root/.ssh/id_ed25519
+            install -m 600 {BOOT}/fleet/broker/forest.conf /etc/wireguard/
+            systemctl enable --now wg-quick@forest""")
+        self.hub.wait("wg show forest endpoints | grep 10.0.0.2", 300)
+
+        def play(wheel, *options, fails=False):
+            return self.hub.run(
+                f"""cp {BOOT}/{wheel} /root/package/wheels/forest_edge-*.whl
+                ansible-playbook -i {BOOT}/fleet/broker/inventory.yaml /root/package/deploy/upgrade.yml \
+                    {" ".join(options)}""",
+                fails,
+            )
+
+        # The other node was never switched on, which Ansible counts as a failure after it has done the rest.
+        play("newer.whl", fails=True)
+        self._wait_for_status(f"code {__version__}+newer")
+        print(
+            "Over WireGuard, in bytes:",
+            self.hub.run("wg show forest transfer | cut -f 2- | sort -n | tail -n 1"),
+        )
+        assert "rolled back" in play("broken.whl", "--limit", NODE, fails=True)
+        assert self.node.run("forest-edge --version").endswith("+newer")
+        self._wait_until_listening()
+        play("broken.whl", "--limit", NODE, "-e rollback=true")
+        self._wait_for_status(f"code {__version__} ")
+
+    def bundle_survives_a_power_cut_in_probation(self):
+        self._wait_until_listening()
+        self.hub.run(f"{UPDATE} send {BOOT}/tuned --fleet {BOOT}/fleet")
+        self._wait_for_status(": probation")
+        self.node.cut_power()
+        self.node.power_on()
+        self._wait_until_listening()
+        self.node.wait("journalctl -b -u forest-edge | grep 'is active'")
+        print(self._wait_for_status("sounds tuned@.*: active"))
+        print(self.node.run(f"grep -E 'VmHWM|VmRSS' /proc/{MAIN_PID.format('forest-edge')}/status"))
+
+    def _play(self, name):
+        self.node.run(f"""
+            systemctl stop sound || true
+            systemd-run --collect --unit=sound --working-directory={BOOT} sh -c \
+                'aplay -D plughw:0,0 {name}; while :; do aplay -D plughw:0,0 breeze.wav || sleep 1; done'""")
+
+    def _wait_until_listening(self):
+        self.node.wait("systemctl is-active forest-edge")
+        self._play("breeze.wav")
+        self.node.wait("systemctl show --value -p StatusText forest-edge | grep ^listening", 300)
+
+    def _wait_for_status(self, pattern):
+        return self.hub.wait(f"sleep 10; {UPDATE} status --fleet {BOOT}/fleet | grep '{pattern}'", 600)
+
+    @staticmethod
+    def _station(path, password=f"$(cat {PAGE_PASSWORD})"):
+        return f"curl -fsS -u ranger:{password} http://127.0.0.1:8080/api/{path}"
+
+    @staticmethod
+    def _rewrite(wheel, target, module, addition):
+        with zipfile.ZipFile(wheel) as old, zipfile.ZipFile(target, "w") as new:
+            for item in old.infolist():
+                new.writestr(item, old.read(item) + addition.encode() * (item.filename == module))
+
+
+STEPS = [name for name in vars(Run) if not name.startswith("_")]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the disks, about 6 GB; the Debian image is kept there")
+    parser.add_argument("--from", dest="first", choices=STEPS, default=STEPS[0], help="go on after a failure")
+    arguments = parser.parse_args()
+    run, start = Run(arguments.folder.resolve()), STEPS.index(arguments.first)
+    try:
+        if start > STEPS.index("install_broker_and_station"):
+            run.hub.power_on()
+            run.hub.run(f"systemd-run --unit=phone python3 {BOOT}/phone.py")
+        if start > STEPS.index("first_boot_with_a_power_cut"):
+            run.node.power_on()
+            run._wait_until_listening()
+        for step in STEPS[start:]:
+            began = time.monotonic()
+            getattr(run, step)()
+            print(f"passed  {step.replace('_', ' ')} ({time.monotonic() - began:.0f} s)", flush=True)
+    finally:
+        run.node.cut_power()
+        run.hub.cut_power()
+
+
+if __name__ == "__main__":
+    main()
