@@ -29,6 +29,7 @@ detect:
     # threshold: $chainsaw
     # possible_threshold: $possible_chainsaw
     # quiet_s: 300           # this long without sawing ends the incident
+    # resume_s: 60           # sawing after a pause this long raises an update at once
     # update_s: 900          # the least time between two of its alerts
   gunshot:
     # threshold: $gunshot
@@ -55,7 +56,7 @@ allow:
 link:
   # daily_kb: 1000
   # digest_s: 3600           # species alerts go together, this often
-  # compact: false           # threats in 38 bytes, not JSON
+  # compact: false           # threats in 38 to 51 bytes, not JSON
   # possible_per_hour: 30    # messages about possible threats; 0 sends none
 
 battery:

@@ -1,5 +1,6 @@
 """A copy of the last settings that a service started with, for when the real ones are damaged."""
 
+import contextlib
 import hashlib
 import logging
 import zlib
@@ -54,6 +55,16 @@ class LastGood:
         if stored != _with_checksum(text):
             raise InputError("the copy of the last good settings is damaged")
         return parse_config(text, self._yaml_path)
+
+    def is_cut_short(self, config: Config) -> bool:
+        """Whether the file is the last good one, ending in the middle of a line. It may still be valid."""
+        text = config.origin.text
+        with contextlib.suppress(InputError):
+            whole = self.settings().origin.text
+            return (
+                whole.startswith(text) and not text.endswith(b"\n") and whole[len(text) :][:1] not in b"\r\n"
+            )
+        return False
 
     def login(self, mqtt: MqttSettings) -> MqttSettings | None:
         """The same settings with the copies of their files, if those work."""

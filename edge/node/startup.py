@@ -39,7 +39,10 @@ def started(read_config: Callable[[], Config], last_good: LastGood | None) -> It
             return replace(setup, start_problems=problems), updater
 
         try:
-            prepared = prepare(config := read_config())
+            config = read_config()
+            if last_good and last_good.is_cut_short(config):
+                raise config.origin.error((), "the file is cut short")
+            prepared = prepare(config)
             if last_good:
                 last_good.save(config)
         except InputError as error:

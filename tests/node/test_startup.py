@@ -46,6 +46,14 @@ def test_the_service_falls_back_to_its_last_good_settings_and_a_person_gets_the_
         assert setup.problems == [f"the last good settings are used: {refusal.value}"]
 
 
+def test_a_file_cut_off_before_its_broker_is_not_taken_for_new_settings(boot, tmp_path):
+    path = write_config(tmp_path, mqtt=MQTT, detect={"gunshot": {"threshold": 0.777}})
+    good = boot().config
+    path.write_bytes(path.read_bytes().partition(b"77")[0] + b"7")
+    setup = boot()
+    assert (setup.config.mqtt, "cut short" in setup.problems[0]) == (good.mqtt, True)
+
+
 def test_settings_that_never_worked_stop_the_service_too(boot, tmp_path):
     (tmp_path / "node.yaml").write_text("mqtt: [")
     with pytest.raises(InputError, match="line 1"):
