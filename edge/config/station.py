@@ -64,7 +64,7 @@ class Routing(Section):
 
     nodes: Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)] = ("*",)
     kinds: Annotated[tuple[Annotated[str, AfterValidator(_no_misspelt_kind)], ...], OneOrMany] = ()
-    """Kinds, sound classes, species and `faults`. With none: threats, faults, and what the page switches on."""
+    """Kinds, sound classes, species and `faults`. By default threats, faults, and what the page adds."""
 
     def takes_node(self, node: str) -> bool:
         return any(node == pattern or fnmatchcase(node, pattern) for pattern in self.nodes)

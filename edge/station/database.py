@@ -161,7 +161,7 @@ def _check(db: Connection) -> None:
     (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
         raise sqlite3.DatabaseError(finding.splitlines()[-1])
-    columns = "SELECT tables.name, columns.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns"
+    columns = "SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c"
     with closing(MemoryDatabase()) as new, new.reading() as expected:
         if set(map(tuple, expected.execute(columns))) - set(map(tuple, db.execute(columns))):
             raise sqlite3.DatabaseError("a column is missing")
@@ -200,7 +200,8 @@ def copy_rows(db: Connection, table: str, rows: Iterable[sqlite3.Row]) -> None:
     own = [column["name"] for column in db.execute(f"PRAGMA table_info({table})")]
     for keys, alike in groupby(rows, sqlite3.Row.keys):
         if columns := [column for column in own if column in keys]:
+            names, marks = ", ".join(columns), ", ".join("?" * len(columns))
             db.executemany(
-                f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
+                f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})",
                 ([row[column] for column in columns] for row in alike),
             )

@@ -30,7 +30,7 @@ VERDICT_COLUMNS = (
 
 _COLUMNS = """
 incidents.*, verdict, common_name,
-CASE WHEN NOT incidents.possible THEN 'sure' WHEN promoted IS NULL THEN 'possible' ELSE 'promoted' END AS level
+iif(incidents.possible, iif(promoted IS NULL, 'possible', 'promoted'), 'sure') AS level
 """
 # The incidents lead, by the index that orders them, so the first rows are ready at once.
 _INCIDENTS = f"""
@@ -71,7 +71,7 @@ def incidents_csv(db: Connection, since_ms: int | None, threats_only: bool, zone
 
 
 def _source(db: Connection, row: Row, points: dict[int, Location]) -> tuple[float | None, ...]:
-    """An event's one place is that of all its hearers. With two guns, each has the one that it helped to fix."""
+    """An event's one place is that of all its hearers. Of two guns, each has the one that it helped fix."""
     places = store.of_event(db, row["event"]) if points and row["kind"] == "gunshot" else []
     point = places[0] if len(places) == 1 and places[0].shape == "point" else points.get(row["id"])
     return (point.latitude, point.longitude, point.radius_m) if point else (None, None, None)

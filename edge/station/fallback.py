@@ -1,7 +1,7 @@
 """Going on while station.db cannot be written.
 
-Messages are taken into a copy in memory, which forwards them, and are not acknowledged. So the broker delivers
-them again when there is room, and the copy can be thrown away.
+Messages are taken into a copy in memory, which forwards them, and are not acknowledged. So the broker
+delivers them again when there is room, and the copy can be thrown away.
 """
 
 import sqlite3

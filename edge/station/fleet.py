@@ -26,7 +26,7 @@ Condition = Literal[
     "unknown",
     "planned",
 ]
-"""`offline`: its link dropped, but it is not yet overdue. `unknown`: no status yet. `planned`: never heard."""
+"""`offline`: its link dropped, and it is not overdue. `unknown`: no status yet. `planned`: never heard."""
 
 Freshness = Literal["live", "queued", "retained"]
 """A `queued` message may have waited at the broker. A `retained` one is the broker's copy of an old one."""
@@ -35,7 +35,7 @@ WELL: tuple[Condition, ...] = ("listening", "low_battery", "resting", "unknown")
 
 _USUAL_INTERVAL_S = 900
 _UNWELL_GRACE_MS = 5 * MINUTE_MS
-_HEARING_MICROPHONES = ("ok", "starting", "off", "files")
+_SOUND_MICROPHONES = ("ok", "starting", "off", "files")
 
 _LISTENED = "(SELECT listened_ms FROM station)"
 _SILENT = f"{_LISTENED} - quiet_since_ms > coalesce(allowance_ms, :allowance)"
@@ -137,7 +137,7 @@ def note_status(db: Connection, status: Status, now_ms: int, freshness: Freshnes
 
 
 def plan(db: Connection, places: Iterable[tuple[str, float | None, float | None]]) -> None:
-    """These nodes, by id, latitude and longitude, are expected. One that has been heard keeps its own place."""
+    """These nodes, by id, latitude and longitude, are expected. One that was heard keeps its own place."""
     hidden = {node for (node,) in db.execute("SELECT id FROM nodes WHERE heard_ms IS NULL AND retired")}
     db.execute("DELETE FROM nodes WHERE heard_ms IS NULL")
     db.executemany(
@@ -219,11 +219,7 @@ def _allowance_ms(interval_s: float | None) -> int:
 
 
 def _reported(status: Status) -> Condition:
-    if (
-        status.state == "resting"
-        and status.microphone
-        and status.microphone.state not in _HEARING_MICROPHONES
-    ):
+    if status.state == "resting" and status.microphone and status.microphone.state not in _SOUND_MICROPHONES:
         return "deaf"
     if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
         return "low_battery"

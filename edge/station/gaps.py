@@ -1,8 +1,8 @@
 """Noticing lost alerts from each node's sequence numbers.
 
 A gap alone means little, since threats overtake a node's backlog. It is a loss once the node's status says
-that those numbers have been sent. What comes before the first alert that a node still holds is no loss: it was
-raised before the node had a broker, or before this station existed.
+that those numbers have been sent. What comes before the first alert that a node still holds is no loss: it
+was raised before the node had a broker, or before this station existed.
 """
 
 from sqlite3 import Connection
@@ -60,7 +60,8 @@ def missing(db: Connection, node: str) -> dict[str, int]:
     """How many of a node's alerts are being asked for again, and how many are given up as lost."""
     row = db.execute(
         """
-        SELECT total((last - first + 1) * (tries < ?2)), total((last - first + 1) * (tries >= ?2 AND first > 1))
+        SELECT total((last - first + 1) * (tries < ?2)),
+            total((last - first + 1) * (tries >= ?2 AND first > 1))
         FROM gaps WHERE node = ?1 AND sent
         """,
         (node, MAX_TRIES),

@@ -31,8 +31,9 @@ INSERT INTO incidents (
     id, event, node, name, kind, label, test, began_ms, last_ms, synced, ended, confidence, count, clip_alert,
     part, possible, latitude, longitude, alerts, claimed_ms, lateness_ms, seq
 ) VALUES (
-    :id, :id, :node, :name, :kind, :label, :test, :began_ms, :last_ms, :synced, :ended, :confidence, :count, :clip,
-    :part, :possible, (SELECT latitude FROM nodes WHERE id = :node), (SELECT longitude FROM nodes WHERE id = :node),
+    :id, :id, :node, :name, :kind, :label, :test, :began_ms, :last_ms, :synced, :ended, :confidence, :count,
+    :clip, :part, :possible,
+    (SELECT latitude FROM nodes WHERE id = :node), (SELECT longitude FROM nodes WHERE id = :node),
     NOT :ended, :claimed_ms, :lateness_ms, :seq
 )
 """
@@ -43,7 +44,8 @@ VALUES (:id, :kind, :label, :test, :last_ms, :arrival, :arrived_ms, :possible)
 _FOLD = """
 UPDATE incidents SET
     began_ms = :began_ms, last_ms = :last_ms, synced = :synced, ended = ended OR :ended,
-    confidence = max(confidence, :confidence), count = iif(possible AND NOT :possible, :count, max(count, :count)),
+    confidence = max(confidence, :confidence),
+    count = iif(possible AND NOT :possible, :count, max(count, :count)),
     clip_alert = coalesce(clip_alert, :clip), possible = possible AND :possible, alerts = alerts + NOT :ended,
     lateness_ms = iif(claimed_ms > :claimed_ms, lateness_ms, :lateness_ms),
     claimed_ms = max(coalesce(claimed_ms, 0), :claimed_ms), seq = coalesce(max(seq, :seq), seq, :seq)
@@ -52,7 +54,9 @@ WHERE id = :id
 _NEWS = """
 UPDATE events SET
     arrival = :arrival, arrived_ms = :arrived_ms, possible = possible AND :possible,
-    announced = announced AND (:possible OR NOT (possible OR :resumed OR coalesce(withheld, '') IN ('trial', 'muted')))
+    promoted = iif(:possible, promoted, NULL),
+    announced = announced
+        AND (:possible OR NOT (possible OR :resumed OR coalesce(withheld, '') IN ('trial', 'muted')))
 WHERE id = :event
 """
 

@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 Incoming = tuple[str, bytes]
 """A topic and a payload."""
-Publication = Incoming
 
 
 class Retained(NamedTuple):

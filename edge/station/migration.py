@@ -10,7 +10,8 @@ VERSION = 2
 
 _BEFORE_SCHEMA = """
 DROP INDEX incidents_by_event; DROP INDEX incidents_by_node; DROP INDEX shots_by_node;
-DROP INDEX events_by_shelf; DROP INDEX events_by_label; DROP INDEX events_to_announce; DROP INDEX events_judged;
+DROP INDEX events_by_shelf; DROP INDEX events_by_label; DROP INDEX events_to_announce;
+DROP INDEX events_judged;
 ALTER TABLE incidents RENAME TO old_incidents;
 ALTER TABLE events RENAME TO old_events;
 ALTER TABLE nodes RENAME TO old_nodes;
@@ -23,16 +24,16 @@ INSERT INTO nodes (
     id, heard_ms, status, latitude, longitude, reported, allowance_ms, problems, silence_announced, retired,
     unwell_since_ms, first_seq, first_ms
 )
-SELECT id, heard_ms, status, latitude, longitude, reported, allowance_ms, problems, silence_announced, retired,
-    iif(unwell_ms IS NULL, NULL, 0), 0, 0
+SELECT id, heard_ms, status, latitude, longitude, reported, allowance_ms, problems, silence_announced,
+    retired, iif(unwell_ms IS NULL, NULL, 0), 0, 0
 FROM old_nodes;
 
 INSERT INTO incidents (
     id, event, node, name, kind, label, test, began_ms, last_ms, synced, ended, confidence, count, clip_alert,
     latitude, longitude, claimed_ms
 )
-SELECT old.id, event, node, name, kind, label, test, max(began_ms, 0), last_ms, synced, ended, confidence, count,
-    clip_alert, latitude, longitude, iif(synced, last_ms, NULL)
+SELECT old.id, event, node, name, kind, label, test, max(began_ms, 0), last_ms, synced, ended, confidence,
+    count, clip_alert, latitude, longitude, iif(synced, last_ms, NULL)
 FROM old_incidents AS old LEFT JOIN nodes ON nodes.id = old.node;
 
 CREATE TEMP TABLE old_alerts AS
@@ -46,7 +47,8 @@ WHERE body ->> 'phase' != 'end' OR body ->> 'clip';
 
 INSERT INTO events (id, kind, label, test, last_ms, announced, verdict, arrival, arrived_ms, notices)
 SELECT id, kind, label, test, last_ms, announced, verdict, coalesce(arrival, 0), last_ms, announced
-FROM old_events LEFT JOIN (SELECT event AS id, max(arrival) AS arrival FROM old_alerts GROUP BY event) USING (id);
+FROM old_events
+LEFT JOIN (SELECT event AS id, max(arrival) AS arrival FROM old_alerts GROUP BY event) USING (id);
 
 INSERT INTO incident_clips
 SELECT incident, alert, time_ms, confidence, alert IS clip_alert OR verdict IS NULL

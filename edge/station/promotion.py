@@ -86,14 +86,20 @@ def _times(db: Connection, incident: Row) -> list[int]:
 
 
 def _group(db: Connection, incident: Row, time_ms: int, neighbours_km: float) -> list[Row]:
-    """The possible hearers of one sound, from neighbour to neighbour, `incident` first. One for each node."""
-    group, frontier = {incident["node"]: incident}, [(incident, time_ms)]
+    """The possible hearers of one sound, `incident` first: each within travel time of every other."""
+    group, frontier = [(incident, time_ms)], [(incident, time_ms)]
     while frontier:
         for other in shots.hearers(db, *frontier.pop(), neighbours_km):
-            if other["node"] not in group and other["possible"] and (other["quiet"] or other["promoted"]):
-                group[other["node"]] = other
-                frontier.append((other, other["time_ms"]))
-    return list(group.values())
+            free = other["possible"] and (other["quiet"] or other["promoted"])
+            if free and all(_is_same_sound(other, *member) for member in group):
+                group.append((other, other["time_ms"]))
+                frontier.append(group[-1])
+    return [member for member, _ in group]
+
+
+def _is_same_sound(hearer: Row, member: Row, member_ms: int) -> bool:
+    delay_ms = shots.longest_delay_ms(distance_km(place_of(hearer), place_of(member)))
+    return bool(hearer["node"] != member["node"] and abs(hearer["time_ms"] - member_ms) <= delay_ms)
 
 
 def _is_waiting(db: Connection, group: list[Row]) -> bool:
@@ -183,8 +189,9 @@ class _Surroundings:
         rows = self._db.execute(
             """
             SELECT node, incidents.last_ms FROM events CROSS JOIN incidents ON event = events.id
-            WHERE events.kind = ?1 AND category IN ('possible', 'unchecked', 'checked') AND events.last_ms >= ?2
-                AND (events.possible OR promoted IS NOT NULL) AND incidents.last_ms >= ?2 AND began_ms <= ?3
+            WHERE events.kind = ?1 AND category IN ('possible', 'unchecked', 'checked')
+                AND events.last_ms >= ?2 AND (events.possible OR promoted IS NOT NULL)
+                AND incidents.last_ms >= ?2 AND began_ms <= ?3
             """,
             (self._group[0]["kind"], from_ms, until_ms),
         )

@@ -19,7 +19,9 @@ WHERE time_ms BETWEEN :time - :delay AND :time + :delay AND node != :node AND ve
     AND latitude BETWEEN :latitude - :degrees AND :latitude + :degrees
 """
 _SHOTS = "SELECT incident, time_ms FROM shots"
-_SAWS = "SELECT id AS incident, began_ms AS time_ms FROM incidents WHERE kind = 'chainsaw' AND synced AND NOT test"
+_SAWS = """
+SELECT id AS incident, began_ms AS time_ms FROM incidents WHERE kind = 'chainsaw' AND synced AND NOT test
+"""
 
 Position = tuple[float, float]
 

@@ -76,5 +76,5 @@ def told(make_room, make_endpoint):
         told.room.deliver()
         return [hook.taken.pop(0) for _ in list(hook.taken)]
 
-    told.room = make_room(forward={"webhook": hook.url})
+    told.room, told.hook = make_room(forward={"webhook": hook.url}), hook
     return told

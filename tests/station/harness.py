@@ -2,10 +2,11 @@
 
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -26,11 +27,14 @@ from edge.station.forwarding import follow_ups
 from edge.station.link import StationLink
 from edge.station.location.locator import solve_pending
 from edge.station.repair import repair
+from edge.station.shots import distance_km
+from edge.station.simulated import SimulatedNode
 from edge.station.web.access import page_password
 from edge.station.web.app import make_app
 from tests.broker import free_port, wait_for
 
 DEPLOYED = Path(__file__).parents[2] / "deploy/mosquitto/forest-edge.conf"
+GUN = 52.002, 23.003
 
 
 def deployed_settings(broker):
@@ -41,6 +45,38 @@ def deployed_settings(broker):
 
 def km_north(km):
     return {"latitude": 52 + km / 111.195, "longitude": 23}
+
+
+def placed_nodes(room, **km):
+    """Nodes on a line, by how far north each is, that have told the station so."""
+    nodes = [SimulatedNode(name, **km_north(north)) for name, north in km.items()]
+    room.take(*(node.status(room.now) for node in nodes))
+    return nodes
+
+
+def shot_at_five_nodes(room, **fields):
+    """The alerts of a shot that was fired at `GUN` ten seconds ago."""
+    places = (52, 23), (52.005, 23), (52, 23.008), (52.005, 23.008), (52.007, 23.004)
+    nodes = [SimulatedNode(f"n{n}", latitude=north, longitude=east) for n, (north, east) in enumerate(places)]
+    room.take(*(node.status(room.now) for node in nodes))
+    timed = {"onsets_ms": (0,), "clock_error_ms": 1} | fields
+    return [
+        node.alert("gunshot", room.now - 10_000 + round(distance_km(GUN, place) / 0.34 * 1000), **timed)
+        for node, place in zip(nodes, places, strict=True)
+    ]
+
+
+def titles(notices):
+    return [notice["title"] for notice in notices]
+
+
+def zero_page(file, tree):
+    """The first page of a table or an index, or with None of the file."""
+    with closing(sqlite3.connect(file)) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = ?", (tree,)).fetchone() or (1,)
+    with file.open("r+b") as content:
+        content.seek(4096 * (page - 1))
+        content.write(bytes(4096))
 
 
 class Client:
@@ -182,7 +218,7 @@ class Radio:
 
 
 class Endpoint:
-    """A web server that keeps what is sent to it. `respond` maps a request to a status, or to one with JSON."""
+    """A web server that keeps what it is sent. `respond` maps a request to a status, or one with JSON."""
 
     def __init__(self, respond=lambda _post: 200):
         self.respond, self.posts, self.taken = respond, [], []

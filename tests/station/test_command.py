@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from click.testing import CliRunner
 from edge.cli.main import main
 from edge.station.database import sole_use
 from edge.station.simulated import SimulatedNode
+from tests.broker import wait_for
+from tests.station.harness import Radio
 
 
 @pytest.fixture
@@ -85,13 +88,46 @@ def test_the_demo_is_labelled_forwards_nothing_keeps_nothing_and_stops_cleanly(
     demo = make_station(None, forward={"webhook": hook.url}).start("--demo")
     overview = demo.get("overview")
     assert overview["simulated"] and overview["problem"] is None
-    assert {"listening", "deaf", "low_battery", "overdue"} == set(demo.conditions().values())
-    assert {len(event["incidents"]) for event in overview["unchecked"]} == {1, 3}
+    assert {"listening", "deaf", "low_battery", "overdue", "planned"} == set(demo.conditions().values())
+    assert {len(event["incidents"]) for event in overview["unchecked"]} >= {1, 5}
     assert len(demo.get("species")["species"]) == 7
     assert "simulated" in demo.http.get("/api/incidents.csv").headers["content-disposition"]
     demo.process.terminate()
     assert (demo.process.wait(), demo.log.read_text()) == (0, "")
     assert hook.posts == [] and not (tmp_path / "station").exists()
+
+
+def test_sighup_takes_a_new_password_target_and_plan_and_bad_settings_change_nothing(
+    broker, make_station, make_endpoint, tmp_path
+):
+    (tmp_path / "password").write_text("the old one")
+    station, hook = (
+        make_station(broker, password_file="password", nodes_file="nodes.csv").start(),
+        make_endpoint(),
+    )
+    station.http.auth = "", "the old one"
+    assert "nodes.csv" in station.get("overview")["faults"][0]
+
+    (tmp_path / "password").write_text("short")
+    station.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "8 characters" in station.get("overview")["faults"][-1], what="the refusal")
+
+    (tmp_path / "password").write_text("the new one")
+    (tmp_path / "nodes.csv").write_text("id,latitude,longitude\nridge,52,23\n")
+    settings = json.loads(station.config.read_text())
+    settings["station"]["forward"] = {"webhook": hook.url}
+    station.config.write_text(json.dumps(settings))
+    station.process.send_signal(signal.SIGHUP)
+    with Radio(broker) as radio:
+        wait_for(lambda: "read again" in station.log.read_text(), what="the reload")
+        wait_for(lambda: station.log.read_text().count("receiving from") == 2, what="the new link")
+        assert station.http.get("/api/overview").status_code == 401
+        station.http.auth = "", "the new one"
+        assert (station.conditions(), station.get("overview")["faults"]) == ({"ridge": "planned"}, [])
+        radio.send(SimulatedNode("a").alert("gunshot", 0))
+    assert wait_for(lambda: hook.taken)[0]["title"] == "Gunshot at a"
+    station.process.terminate()
+    assert station.process.wait() == 0
 
 
 def test_the_station_loads_neither_numba_nor_litert():

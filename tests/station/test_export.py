@@ -33,19 +33,22 @@ def test_the_spreadsheet_has_a_row_an_incident_with_its_place_local_time_and_ver
     room.post("verdict", id=event.id, verdict="real")
     (row,) = spreadsheet(room, tz="America/Manaus")
     expected = {"time": "2025-06-15T15:06:40.000Z", "local_time": "11:06:40", "duration_s": "90"}
+    assert row["timezone"] == "America/Manaus"
     assert (expected | {"node": "żubr", "latitude": "-3.5", "verdict": "real"}).items() <= row.items()
 
 
-def test_the_spreadsheet_can_be_cut_to_recent_days_or_to_threats(room):
+def test_the_spreadsheet_is_in_order_of_time_and_can_be_cut_to_recent_days_or_to_threats(room):
     node = SimulatedNode("a")
     room.take(
-        node.alert("gunshot", room.now - 9 * DAY_MS),
-        node.alert("Parus major", room.now),
         node.alert("chainsaw", room.now, test=True),
+        node.alert("gunshot", room.now - 9 * DAY_MS),
+        node.alert("Parus major", room.now - 2000),
+        node.alert("gunshot", room.now - 1000, possible=True),
     )
-    assert [(row["kind"], row["test"]) for row in spreadsheet(room, days=7)] == [
-        ("species", ""),
-        ("chainsaw", "test"),
+    assert [(row["kind"], row["test"], row["level"]) for row in spreadsheet(room, days=7)] == [
+        ("species", "", "sure"),
+        ("gunshot", "", "possible"),
+        ("chainsaw", "test", "sure"),
     ]
     assert [row["kind"] for row in spreadsheet(room, threats_only=True)] == ["gunshot"]
 
@@ -70,7 +73,10 @@ def test_verdicts_become_a_dataset_with_false_alarms_as_background(room, tmp_pat
             export.verdicts_to_folder(db, folder)
 
     manifest = rows((folder / "manifest.csv").read_bytes())
-    assert ",".join(manifest[0]) == "path,label,group,verdict,alert_label,confidence,node,time"
+    assert (
+        ",".join(manifest[0])
+        == "path,label,group,verdict,alert_label,confidence,node,time,event,incident,level"
+    )
     assert [
         (row["path"].split("/")[0], row["label"], row["verdict"], row["alert_label"]) for row in manifest
     ] == [

@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from edge.station import fleet
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS
+from edge.station.intake import Retained
 from edge.station.simulated import SimulatedNode
-from tests.station.harness import km_north
+from tests.station.harness import km_north, titles
 
 WILL = "forest/a/status", b'{"v": 1, "node": "a", "state": "lost"}'
 
@@ -19,11 +21,13 @@ WILL = "forest/a/status", b'{"v": 1, "node": "a", "state": "lost"}'
         (40 * MINUTE_MS, {}, "overdue"),
         (DAY_MS, {"interval_s": 86_400}, "listening"),
         (DAY_MS, {"state": "asleep"}, "asleep"),
-        (900 * DAY_MS, {"clock": "unsynced"}, "listening"),
+        (0, {"state": "resting", "microphone": {"state": "missing"}}, "deaf"),
+        (0, {"state": "resting", "microphone": {"state": "off"}}, "resting"),
     ],
 )
 def test_a_node_is_shown_by_what_it_last_said_and_when(room, age_ms, facts, condition):
-    room.take(SimulatedNode("a", **facts).status(room.now - age_ms))
+    room.now -= age_ms
+    room.take(SimulatedNode("a", **facts).status(room.now))
     assert room.conditions() == {"a": condition}
 
 
@@ -33,7 +37,9 @@ def test_a_status_with_only_a_node_and_a_state_is_enough(room):
 
 
 def test_the_will_keeps_a_nodes_place_and_is_no_sign_of_life(room):
-    room.take(SimulatedNode("a", **km_north(0)).status(room.now - MINUTE_MS), WILL)
+    room.take(SimulatedNode("a", **km_north(0)).status(room.now))
+    room.now += MINUTE_MS
+    room.take(WILL)
     node = room.get("node", id="a")["node"]
     assert (node["condition"], node["latitude"], node["heard_ms"]) == ("offline", 52, room.now - MINUTE_MS)
 
@@ -48,43 +54,92 @@ def test_a_retired_node_is_hidden_until_it_speaks_again(room):
     assert room.conditions() == {"a": "listening"}
 
 
+def test_a_node_whose_clock_is_days_slow_is_not_overdue_and_its_clock_is_shown(room):
+    room.take(SimulatedNode("a").status(room.now - 3 * DAY_MS))
+    node = room.get("node", id="a")["node"]
+    assert (node["condition"], node["clock_offset_ms"]) == ("listening", -3 * DAY_MS)
+
+
+@pytest.mark.parametrize("clock", ["synced", "unsynced"])
+def test_a_replayed_status_is_not_fresh(room, clock):
+    room.now -= DAY_MS
+    status = SimulatedNode("a").status(room.now, clock=clock)
+    room.take(status)
+    room.now += DAY_MS
+    room.take(Retained(*status), status, Retained(*SimulatedNode("new").status(room.now - DAY_MS)))
+    assert room.conditions() == {"a": "overdue", "new": "overdue"}
+
+
+def test_a_planned_node_is_shown_until_it_connects_or_leaves_the_plan_and_rings_nothing(told):
+    def plan(*nodes):
+        with told.room.database.writing() as db:
+            fleet.plan(db, [(node, 1, 2) for node in nodes])
+
+    plan("a", "b", "c")
+    told.room.watch(DAY_MS)
+    told.room.take(SimulatedNode("a", **km_north(0)).status(told.room.now))
+    plan("a", "b")
+    nodes = told.room.get("overview")["nodes"]
+    assert [(node["condition"], node["latitude"]) for node in nodes] == [("listening", 52), ("planned", 1)]
+    assert told() == []
+
+
+def test_battery_and_noise_floor_are_kept_once_an_hour(room):
+    node, room.now = SimulatedNode("a", microphone={"state": "ok", "noise_floor_db": -60}), HOUR_MS
+    for percent in range(90, 82, -1):
+        room.take(node.status(room.now, battery={"tier": "normal", "percent": percent}))
+        room.now += 15 * MINUTE_MS
+    with room.database.reading() as db:
+        history = db.execute("SELECT battery_percent, noise_floor_db FROM node_history")
+        assert list(map(tuple, history)) == [(87, -60), (83, -60)]
+
+
 class TestSilence:
     @pytest.fixture
-    def told(self, make_room, make_endpoint):
-        hook = make_endpoint()
-        self.room = make_room(forward={"webhook": hook.url})
+    def listen(self, told):
+        """Let time pass with the link up, and return the notices' titles."""
+        self.room = told.room
 
-        def told(after_ms, connected_ms=0):
-            self.room.now += after_ms
-            self.room.watch(connected_ms)
-            self.room.deliver()
-            return [hook.taken.pop(0)["title"] for _ in list(hook.taken)]
+        def listen(time_ms):
+            self.room.now += time_ms
+            self.room.watch(time_ms)
+            return titles(told())
 
-        return told
+        return listen
 
-    def test_it_is_told_once_and_so_is_the_recovery(self, told):
+    def test_it_is_told_once_and_so_is_the_recovery(self, listen):
         node = SimulatedNode("a")
         self.room.take(node.status(self.room.now), WILL)
-        assert told(10 * MINUTE_MS) == []
-        assert told(HOUR_MS) == ["Node a has gone silent"]
-        assert told(DAY_MS) == []
+        assert listen(10 * MINUTE_MS) == []
+        assert listen(HOUR_MS) == ["Node a has gone silent"]
+        assert listen(DAY_MS) == []
         self.room.take(node.status(self.room.now))
-        assert told(0) == ["Node a is listening again"]
-        assert told(MINUTE_MS) == []
+        assert listen(0) == ["Node a is listening again"]
+        assert listen(MINUTE_MS) == []
 
-    def test_a_replugged_microphone_wakes_nobody_but_a_dead_one_does(self, told):
+    def test_a_replugged_microphone_wakes_nobody_but_a_dead_one_does(self, listen):
         node = SimulatedNode("a")
         self.room.take(node.status(self.room.now, state="deaf"))
-        assert told(MINUTE_MS) == []
+        assert listen(MINUTE_MS) == []
         self.room.take(node.status(self.room.now), node.status(self.room.now, state="deaf"))
-        assert told(4.5 * MINUTE_MS) == []
-        assert told(MINUTE_MS) == ["Node a is deaf: its microphone gives no sound"]
+        assert listen(4.5 * MINUTE_MS) == []
+        assert listen(MINUTE_MS) == ["Node a is deaf: its microphone gives no sound"]
 
-    def test_the_stations_own_absence_is_not_blamed_on_the_nodes(self, told):
-        self.room.take(SimulatedNode("a").status(self.room.now - DAY_MS))
-        connected_ms = self.room.now
-        assert told(MINUTE_MS, connected_ms) == []
-        assert told(HOUR_MS, connected_ms) == ["Node a has gone silent"]
+    @pytest.mark.parametrize("gap_ms", [DAY_MS, -DAY_MS], ids=["outages", "a clock that goes back"])
+    def test_only_the_time_that_the_station_could_hear_counts_but_all_of_that_does(self, listen, gap_ms):
+        self.room.take(SimulatedNode("a").status(self.room.now))
+        notices = []
+        for _ in range(11):
+            self.room.now += gap_ms
+            notices.append(listen(3 * MINUTE_MS))
+        assert notices == [[]] * 10 + [["Node a has gone silent"]]
+
+    def test_a_node_that_sends_only_alerts_becomes_overdue_too(self, listen):
+        node = SimulatedNode("a")
+        self.room.take(node.alert("Parus major", self.room.now))
+        assert (listen(HOUR_MS), self.room.conditions()) == (["Node a has gone silent"], {"a": "overdue"})
+        self.room.take(node.alert("Parus major", self.room.now))
+        assert listen(0) == ["Node a is listening again"]
 
 
 class TestSettings:
@@ -99,7 +154,7 @@ class TestSettings:
 
     def test_only_the_node_that_was_asked_can_answer(self, room):
         room.take(SimulatedNode("a").status(room.now))
-        room.post("settings", node="a", detect={"chainsaw": None})
+        room.post("settings", node="a", detect={"chainsaw": {"threshold": 0.9}})
         (body,) = room.asked()
         room.take(*SimulatedNode("b").answer(body, room.now))
         assert room.get("node", id="a")["settings"]["state"] == "waiting"

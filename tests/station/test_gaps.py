@@ -102,3 +102,14 @@ def test_a_member_of_a_share_group_does_not_ask_for_what_the_others_got(make_roo
     room = make_room(share_group="park")
     room.take(node_with(room, 5, lost={2, 3}).status(room.now))
     assert room.asked() == []
+
+
+def test_what_a_node_raised_before_it_had_a_broker_is_not_lost_and_a_loss_can_be_dismissed(room):
+    node = node_with(room, 9, lost={1, 2, 3, 6})
+    room.take(node.status(room.now))
+    room.take(reply(node, *room.asked(), ok=True, resent=0))
+    assert room.get("overview")["lost"] == {"a": 1}
+    with room.database.writing() as db:
+        gaps.dismiss(db, "a")
+    room.take(node.status(room.now))
+    assert (room.asked(), room.get("overview")["lost"]) == ([], {})

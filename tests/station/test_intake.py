@@ -1,6 +1,6 @@
 import itertools
 import json
-import sqlite3
+import random
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.mqtt.messages import compact, digest
+from edge.station import fleet
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS
-from edge.station.database import Database
 from edge.station.simulated import SimulatedNode
-from edge.system.errors import InputError
-from tests.station.harness import Room
+from tests.station.harness import Room, placed_nodes, titles
 
 BARE = {
     "v": 1,
@@ -89,7 +88,7 @@ def test_phases_in_any_order_make_the_same_incident(room, order):
     (event,) = room.threats()
     assert (event["began_ms"], event["last_ms"]) == (began, began + 20 * MINUTE_MS)
     assert (event["progress"], event["confidence"]) == ("ended", 0.99)
-    assert event["incidents"][0]["clip_alert"] == node.alerts[0].id
+    assert [clip["alert"] for clip in room.get("event", id=1)["clips"]] == [node.alerts[0].id]
 
 
 def test_an_incident_whose_end_never_comes_stops_being_live(room):
@@ -145,20 +144,54 @@ def test_no_valid_message_can_stop_the_station(alerts, status):
         room.take(*(bare(stream="s", **each) for each in alerts))
         room.take(("forest/ridge-07/status", json.dumps(status).encode()))
         room.watch()
+        assert "failed" not in room.get("records")["counts"]
         assert len(room.get("alerts")) == len({each["id"] for each in alerts})
         assert room.get("node", id="ridge-07")["events"]
         assert room.http.get("/api/incidents.csv").status_code == 200
 
 
-def test_a_database_from_a_newer_release_is_refused(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "station.db")) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(InputError, match="newer"):
-        Database(tmp_path)
+def test_an_end_dated_1970_and_then_an_update_dated_today_stop_nothing(told):
+    room, node = told.room, SimulatedNode("a")
+    room.take(node.alert("gunshot", 1000, phase="end", duration_s=60))
+    room.take(node.update(room.now), SimulatedNode("b").alert("chainsaw", room.now))
+    assert titles(told())[:2] == ["Chainsaw at b", "Gunshot again at a"]
+    assert room.get("records")["counts"] == {}
 
 
-def test_a_damaged_database_is_named_and_left_alone(tmp_path):
-    (tmp_path / "station.db").write_bytes(b"rubbish" * 1000)
-    with pytest.raises(InputError, match=r"station\.db is damaged"):
-        Database(tmp_path)
-    assert (tmp_path / "station.db").read_bytes() == b"rubbish" * 1000
+def test_whatever_nodes_send_and_clocks_do_the_next_nodes_threat_is_forwarded(told):
+    room, rng = told.room, random.Random(11)
+    today_ms = room.now
+    for round_ in range(60):
+        nodes = placed_nodes(room, **{f"{round_}-{n}": 10 * (round_ % 9) + n for n in range(2)})
+        for _ in range(rng.randint(2, 8)):
+            room.now = today_ms + rng.choice([0, 0, 9000, HOUR_MS, -400 * DAY_MS, 400 * DAY_MS])
+            time_ms = rng.choice([0, 1000, room.now, room.now, room.now - 3 * DAY_MS, 2**32 * 1000 - 1])
+            choices = {
+                "incident": ["i", "i", "j"],
+                "phase": ["start", "update", "end"],
+                "clock": ["synced", "synced", "unsynced"],
+                "duration_s": [None, 0, 2, -1, 1e9, 1e308],
+                "count": [None, 0, 1, 2**53 - 1],
+                "possible": [None, True],
+                "resumed": [None, True],
+                "onsets_ms": [None, (0,), (-5000, 5000)],
+                "test": [None] * 9 + [True],
+            }
+            fields = {name: rng.choice(values) for name, values in choices.items()}
+            label = rng.choice(["gunshot", "gunshot", "chainsaw", "Parus major"])
+            for event in room.take(rng.choice(nodes).alert(label, time_ms, **fields)):
+                if rng.random() < 0.3:
+                    room.post("verdict", id=event.id, verdict=rng.choice(["real", "false"]))
+        room.take(SimulatedNode(f"next-{round_}").alert("gunshot", room.now))
+        assert f"Gunshot at next-{round_}" in titles(told())
+    assert "failed" not in room.get("records")["counts"]
+    assert all(
+        room.http.get(f"/api/{view}").is_success for view in ("overview", "incidents.csv", "verdicts.zip")
+    )
+
+
+def test_a_fault_of_the_code_costs_one_message_and_is_counted(told, monkeypatch):
+    note_heard = fleet.note_heard
+    monkeypatch.setattr(fleet, "note_heard", lambda db, node, now: note_heard(db, {"b": "b"}[node], now))
+    told.room.take(*(SimulatedNode(name).alert("gunshot", told.room.now) for name in "ab"))
+    assert (titles(told()), told.room.get("records")["counts"]) == (["Gunshot at b"], {"failed": 1})

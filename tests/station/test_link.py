@@ -2,9 +2,9 @@
 
 import json
 import re
-import sqlite3
 from pathlib import Path
 
+from edge.mqtt.connection import Connection
 from edge.mqtt.messages import compact
 from edge.station import link
 from edge.station.clock import DAY_MS, now_ms
@@ -65,27 +65,73 @@ def test_what_a_broker_crash_loses_is_noticed_and_fetched_again(idle_broker, roo
     assert stored_ids(room) == sorted(alert.id for alert in node.alerts)
 
 
-def test_an_alert_that_cannot_be_stored_is_not_acknowledged(broker, room):
-    (pages,) = sqlite3.connect(room.database.path).execute("PRAGMA page_count").fetchone()
+def test_with_a_full_disk_threats_and_the_fault_are_forwarded_once_and_nothing_is_lost(idle_broker, told):
+    broker, room, node, notices = (
+        idle_broker.start(deployed_settings(idle_broker)),
+        told.room,
+        SimulatedNode("a"),
+        [],
+    )
 
-    def disk_holds(count):
+    def disk_holds(pages):
         with room.database.writing() as db:
-            db.execute(f"PRAGMA max_page_count = {count}")
+            db.execute(f"PRAGMA max_page_count = {pages}")
 
-    node = SimulatedNode("a")
+    def delivered(count):
+        room.deliver()
+        notices.extend(told.hook.taken[len(notices) :])
+        return len(notices) >= count
+
     with room.linked(broker), Radio(broker) as radio:
-        disk_holds(pages)
-        radio.send(*(node.alert("chainsaw", room.now) for _ in range(100)))
-        assert "full" in wait_for(lambda: room.get("overview")["problem"])
-        assert stored(room) < 100
+        disk_holds(1)
+        # More than the broker would send ahead of their acknowledgements.
+        radio.send(
+            *(node.alert("Parus major", room.now) for _ in range(600)), node.alert("gunshot", room.now)
+        )
+        wait_for(lambda: delivered(2), what="the threat and the fault")
+        assert "full" in room.get("overview")["faults"][0] and stored(room) < 600
         disk_holds(100_000)
-        wait_for(lambda: stored(room) == 100, what="the alerts to come again")
+        room.station.try_storage()
+        wait_for(lambda: stored(room) == 601, what="the alerts to come again")
+        delivered(3)
+    assert sorted(notice["type"] for notice in notices) == ["recovered", "silent", "threat"]
+    assert room.get("overview")["faults"] == []
+
+
+def test_a_link_that_keeps_dropping_still_adds_up_its_listening(broker, room):
+    for _ in range(2):
+        before_s = room.station.listened_s
+        with room.linked(broker):
+            wait_for(lambda before_s=before_s: room.station.listened_s > before_s + 0.1)
+    assert room.station.listened_s > 0.2
+
+
+def test_a_dead_nodes_retained_status_shows_it_as_overdue(broker, room):
+    with Radio(broker) as radio:
+        radio.send(SimulatedNode("a").status(room.now - DAY_MS))
+    with room.linked(broker):
+        assert wait_for(room.conditions) == {"a": "overdue"}
+
+
+def test_possible_threats_arrive_and_an_access_list_without_them_stops_nothing(
+    idle_broker, room, monkeypatch
+):
+    broker, node = idle_broker.start(), SimulatedNode("a")
+    with room.linked(broker), Radio(broker) as radio:
+        radio.send(node.alert("gunshot", room.now, possible=True))
+        wait_for(lambda: room.get("overview")["possible"])
+    # Mosquitto grants any subscription and filters later. Other brokers refuse it.
+    monkeypatch.setattr(Connection, "refused_filters", lambda _: ["forest/+/possible/+"])
+    with room.linked(broker), Radio(broker) as radio:
+        radio.send(node.alert("chainsaw", room.now))
+        wait_for(room.threats)
+        assert "access list" in room.get("overview")["faults"][0]
 
 
 def test_a_missing_broker_is_shown_told_and_found_when_it_comes(
     idle_broker, make_room, make_endpoint, monkeypatch
 ):
-    monkeypatch.setattr(link, "OUTAGE_NOTICE_MS", 0)
+    monkeypatch.setattr(link, "OUTAGE_NOTICE_S", 0)
     hook = make_endpoint()
     room = make_room(forward={"webhook": hook.url})
     with room.linked(idle_broker):
@@ -108,7 +154,7 @@ def test_a_request_that_the_access_list_denies_says_so(idle_broker, room):
     (event,) = room.take(SimulatedNode("a").alert("gunshot", room.now))
     room.post("clip", id=event.id)
     with room.linked(idle_broker.start(f"allow_anonymous true\nacl_file {acl}")):
-        assert "access list" in wait_for(lambda: room.get("event", id=event.id)["clips"]["1"].get("error"))
+        assert "access list" in wait_for(lambda: room.get("event", id=event.id)["clips"][0].get("error"))
 
 
 def test_a_request_that_went_down_with_the_broker_is_sent_again(broker, room):
@@ -117,7 +163,7 @@ def test_a_request_that_went_down_with_the_broker_is_sent_again(broker, room):
     room.post("clip", id=event.id)
     assert len(room.asked()) == 1
     with Radio(broker, [node]), room.linked(broker):
-        wait_for(lambda: room.get("event", id=event.id)["clips"]["1"]["state"] == "ready")
+        wait_for(lambda: room.get("event", id=event.id)["clips"][0]["state"] == "ready")
 
 
 def test_stations_in_a_share_group_divide_the_alerts_and_each_sees_every_node(broker, tmp_path):
@@ -143,17 +189,20 @@ def test_home_assistant_finds_each_node_and_gets_each_fresh_threat_once(broker, 
         old = node.alert("chainsaw", room.now - DAY_MS)
         as_json = node.alert("gunshot", room.now)
         packed = as_json[0], compact.pack(node.alerts[-1])
-        radio.send(old, packed, as_json, node.alert("chainsaw", now_ms(), test=True))
+        radio.send(old, packed, as_json, node.alert("chainsaw", room.now, possible=True))
+        radio.send(node.alert("chainsaw", now_ms(), test=True))
         home.wait(threat["state_topic"], event_type="test")
-    wait_for(lambda: len(on(threat["availability_topic"])) == 2)
+    wait_for(lambda: len(on(condition["availability_topic"])) == 2)
     home.close()
 
     fired = [json.loads(message.payload)["event_type"] for message in on(threat["state_topic"])]
     assert sorted(fired) == ["gunshot", "test"] and set(fired) <= set(threat["event_types"])
     assert on(condition["state_topic"])[0].payload == b"deaf" and "deaf" in condition["options"]
-    assert [message.payload for message in on(threat["availability_topic"])] == [b"online", b"offline"]
+    assert [message.payload for message in on(condition["availability_topic"])] == [b"online", b"offline"]
     configs = [message.topic for message in home.messages if message.topic.endswith("/config")]
     assert all(re.fullmatch(r"homeassistant/(event|sensor)/\w+/\w+/config", each, re.A) for each in configs)
+    # Home Assistant gives an entity its last state again, and so its last event, when it becomes available.
+    assert "availability_topic" not in threat and not any(each.retain for each in on(threat["state_topic"]))
     assert threat["device"]["name"] == "żubr.1"
 
 
@@ -178,7 +227,7 @@ def test_alerts_and_clips_cross_the_documented_bridge(broker, room, tmp_path):
             radio.send(node.alert("gunshot", room.now))
             (event,) = wait_for(room.threats)
             room.post("clip", id=event["id"])
-            wait_for(lambda: room.get("event", id=event["id"])["clips"]["1"]["state"] == "ready")
+            wait_for(lambda: room.get("event", id=event["id"])["clips"][0]["state"] == "ready")
     finally:
         site.stop(kill=True)
 

@@ -27,8 +27,8 @@ _REMEMBERED = 10_000
 _NEXT = """
 SELECT *, json_extract(notice, '$.id') AS notice_id, json_extract(notice, '$.follows') AS follows
 FROM deliveries AS this WHERE target = ?1 AND json_valid(notice) AND NOT EXISTS (
-    SELECT 1 FROM deliveries WHERE subject = json_extract(iif(json_valid(this.notice), this.notice, 0), '$.follows')
-        AND +target = ?1
+    SELECT 1 FROM deliveries
+    WHERE subject = json_extract(iif(json_valid(this.notice), this.notice, 0), '$.follows') AND +target = ?1
 )
 ORDER BY tries, threat_ms DESC, id LIMIT 1
 """

@@ -66,7 +66,8 @@ def take_floods(db: Connection, now_ms: int) -> Iterator[Flood]:
     holders = db.execute(
         """
         SELECT DISTINCT node, label, late FROM notice_log AS held WHERE state = 'held' AND NOT EXISTS (
-            SELECT 1 FROM notice_log WHERE (node, label, late, state) = (held.node, held.label, held.late, 'summary')
+            SELECT 1 FROM notice_log
+            WHERE (node, label, late, state) = (held.node, held.label, held.late, 'summary')
                 AND time_ms BETWEEN ?1 - ?2 + 1 AND ?1 + ?2
         )
         """,

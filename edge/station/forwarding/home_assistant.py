@@ -49,7 +49,7 @@ class HomeAssistant:
         self._conditions = conditions
 
     def events(self, db: Connection, events: Iterable[Event], now_ms: int) -> Iterator[Publication]:
-        """An event fires automations at once, so what would ring no phone, or is known to be old, is left out."""
+        """An event fires automations at once, so what is muted, or known to be old, is left out."""
         for event in sorted(events, key=lambda each: each.began_ms):
             news = News.of_incident(db, event.id)
             if not news or news.event["possible"] or news.event["withheld"] not in (None, "folded"):
@@ -76,7 +76,7 @@ class HomeAssistant:
                 "device": {"identifiers": [device], "name": node, "model": "forest-edge node"},
                 **options,
             }
-            # An event entity's state is its last event, which would come back each time that it was available.
+            # An event entity's state is its last event, which would fire again whenever it came back.
             if component != "event":
                 config["availability_topic"] = self._availability
             topic = f"{_PREFIX}/{component}/{device}/{entity}/config"

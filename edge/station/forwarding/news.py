@@ -69,7 +69,7 @@ class News:
 
     @property
     def is_history(self) -> bool:
-        """A station asks a node that is new to it for all that it has sent. No clock but the node's is used."""
+        """A station asks a new node for all that it has sent. This goes by the node's clock alone."""
         return all(
             hearer["synced"]
             and 0 < (hearer["seq"] or 0) <= (hearer["first_seq"] or 0)

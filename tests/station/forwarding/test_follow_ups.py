@@ -1,0 +1,47 @@
+import csv
+import io
+
+import pytest
+
+from edge.station.clock import MINUTE_MS
+from edge.station.forwarding.follow_ups import SETTLE_MS
+from edge.station.shots import distance_km
+from tests.station.harness import GUN, shot_at_five_nodes
+
+
+def test_a_position_follows_the_first_notice_once_and_is_in_the_spreadsheet(told):
+    room = told.room
+    *early, last = shot_at_five_nodes(room)
+    room.take(*early)
+    (first,) = told()
+    assert first["type"] == "threat" and "source_latitude" not in first
+    room.locate()
+    (located,) = told(SETTLE_MS)
+    assert (located["type"], located["follows"]) == ("located", first["id"])
+    source = located["source_latitude"], located["source_longitude"]
+    assert 1000 * distance_km(source, GUN) <= located["source_error_m"] < 100
+    room.take(last)
+    room.locate()
+    assert told(MINUTE_MS) == []
+    room.take(shot_at_five_nodes(room, onsets_ms=None)[0])
+    *rows, lone = csv.DictReader(io.StringIO(room.http.get("/api/incidents.csv").content.decode("utf-8-sig")))
+    places = {(float(row["source_latitude"]), float(row["source_longitude"])) for row in rows}
+    assert (len(rows), [*places], lone["source_error_m"]) == (5, [pytest.approx(GUN, abs=2e-4)], "")
+
+
+def test_two_hearers_give_no_follow_up(told):
+    told.room.take(*shot_at_five_nodes(told.room)[:2])
+    told.room.locate()
+    assert [notice["type"] for notice in told(MINUTE_MS)] == ["threat"]
+
+
+def test_a_position_never_overtakes_a_first_notice_that_is_being_retried(make_room, make_endpoint):
+    hook = make_endpoint(lambda _: 503)
+    room = make_room(forward={"webhook": hook.url})
+    room.take(*shot_at_five_nodes(room))
+    room.deliver()
+    room.locate()
+    room.wait(SETTLE_MS)
+    hook.respond = lambda _: 200
+    make_room(forward={"webhook": hook.url}).deliver()
+    assert [notice["type"] for notice in hook.taken] == ["threat", "located"]
