@@ -4,18 +4,19 @@ from functools import partial
 
 from edge.analysis.models import Models
 from edge.analysis.segments import Detector
+from edge.detectors.evidence import Listener
 from edge.detectors.sounds.listener import SoundListener
 from edge.detectors.species.listener import SpeciesListener
 from edge.detectors.species.settings import SecondOpinion
 from edge.models.bundle import Bundle
 
 
-def sounds_detector(bundle: Bundle, built: SoundListener | None = None) -> Detector:
+def sounds_detector(bundle: Bundle, built: Listener | None = None) -> Detector:
     return Detector.of(partial(SoundListener, bundle), bundle.version, built)
 
 
 def species_detector(
-    bundle: Bundle, opinion: SecondOpinion | None = None, built: SpeciesListener | None = None
+    bundle: Bundle, opinion: SecondOpinion | None = None, built: Listener | None = None
 ) -> Detector:
     settings = opinion.model_dump(exclude={"threshold"}) if opinion else {}
     files = [(path.stat().st_size, path.stat().st_mtime_ns) for path in opinion.files] if opinion else []

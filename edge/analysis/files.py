@@ -17,7 +17,8 @@ def expand(paths: Iterable[str], on_other: Callable[[Path], None] = lambda path:
 
     `on_other` gets each file that is not audio.
     """
-    files, holds_survey = [], cache(lambda folder: os.path.exists(folder / SURVEY_INDEX))  # noqa: PTH110
+    files: list[str] = []
+    holds_survey = cache(lambda folder: os.path.exists(folder / SURVEY_INDEX))  # noqa: PTH110
     for given in paths:
         folder, before = Path(given), len(files)
         if not os.path.isdir(given):  # noqa: PTH112

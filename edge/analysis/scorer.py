@@ -26,7 +26,7 @@ from edge.system.workers import in_parallel
 __all__ = ["Detector", "EvidenceTable", "Excerpt", "ScoredAudio", "Waveform", "score"]
 
 # Less audio than this is done before a worker could start.
-_WORTH_WORKERS_S = 120
+_WORTH_WORKERS_S = 600
 _UNKNOWN_LENGTH_S = 10
 _LONGEST_S = 100 * 86_400
 _FINGERPRINT_BYTES = 4096

@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 
 from edge.analysis.evidence_table import EvidenceCollector, EvidenceTable
+from edge.audio.conditioner import block_frames
 from edge.audio.files import Recording
 from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.detectors.evidence import Evidence, Listener
@@ -35,6 +36,9 @@ _LONGEST_UNCUT_S = 640
 _SHORTEST_S = 64
 _MOST_GRID_STEPS = 4
 _MOST_LISTENERS = 4
+# Listeners that take turns at every block evict each other from the processor's caches.
+_SPECIES_BATCH_S = 30
+_BLOCK = block_frames(RATE_HZ)
 _FULL_SCALE = {"uint8": 2**7, "int8": 2**7, "int16": 2**15, "int32": 2**31}
 
 _this_thread = threading.local()
@@ -195,32 +199,31 @@ def _play(
     floor_logit: float,
 ) -> tuple[Coverage, list[EvidenceTable]]:
     low, high = (edge_s * RATE_HZ for edge_s in segment.owned_s)
-    first = offset = judged = segment.first_s * RATE_HZ
+    first = offset = segment.first_s * RATE_HZ
     live = 0.0
 
-    def note(samples: Samples, position: int) -> None:
-        nonlocal judged, live
-        judged = first + position - len(samples)
-        if samples[0] or samples.any():
-            live += max(min(first + position, high) - max(judged, low), 0)
+    def count_live(samples: Samples, position: int) -> None:
+        nonlocal live
+        if samples[:1].any() or samples.any():
+            live += max(min(first + position, high) - max(first + position - len(samples), low), 0)
 
-    def collect(collector: EvidenceCollector, evidence: list[Evidence]) -> None:
+    def collect(lane: Lane, collector: EvidenceCollector, evidence: list[Evidence]) -> None:
         for each in evidence:
             if low < each.end + offset <= high:
-                collector.push(each, offset, judged)
+                collector.push(each, offset, first + lane.reached - _BLOCK)
 
-    listeners = [detector.take() for detector in detectors]
-    for listener in listeners:
+    listeners, lanes, collectors = [detector.take() for detector in detectors], [], []
+    for detector, listener in zip(detectors, listeners, strict=True):
+        lane = Lane(listener, {}, _SPECIES_BATCH_S if isinstance(listener, SpeciesListener) else 0)
         if segment.first_s and isinstance(listener, SpeciesListener):
             listener.drop_savings()  # The recording's first segment has had them.
-    collectors = [EvidenceCollector(listener.labels, floor_logit) for listener in listeners]
-    lanes = [Lane(listener, {}) for listener in listeners]
-    for lane, collector, detector in zip(lanes, collectors, detectors, strict=True):
         if not detector.times_rounds:
             lane.replayed_from = 1
-        lane.on_evidence = partial(collect, collector)
+        collectors.append(EvidenceCollector(listener.labels, floor_logit))
+        lane.on_evidence = partial(collect, lane, collectors[-1])
+        lanes.append(lane)
     pipeline = Pipeline(lanes)
-    pipeline.on_samples = lambda samples, position: note(samples, position) if len(samples) else None
+    pipeline.on_samples = count_live
     for gap_s, frames in blocks:
         if gap_s:
             pipeline.skip(gap_s)

@@ -67,16 +67,22 @@ class FfmpegDecoder:
                     converter = av.AudioResampler("flt", None if same else f"{self.channels}c", self.rate_hz)
                 for converted in converter.resample(frame):
                     if position + converted.samples > first:
-                        frames = np.frombuffer(converted.planes[0], "f4", converted.samples * self.channels)
+                        frames = np.asarray(converted.to_ndarray(), np.float32)
                         yield frames.reshape(-1, self.channels)[max(first - position, 0) :]
                     position += converted.samples
 
-    def _open(self) -> av.container.InputContainer:
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[av.container.InputContainer]:
         self._file.seek(0)
         try:
-            return av.open(self._file, "r", container_options=self._options)
+            container = av.open(self._file, "r", container_options=self._options)
         except av.FFmpegError as error:
             raise ValueError("its format is not recognised, or its header is damaged") from error
+        try:
+            with container:
+                yield container
+        except av.FFmpegError as error:
+            raise ValueError(error.strerror) from error
 
 
 def _decodable_frames(

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 _AUDIOMOTH = re.compile(
@@ -25,13 +25,14 @@ _HEXADECIMAL_NAME = re.compile(r"(?!\d{8})[56][0-9A-F]{7}")
 
 def start_stamp(stem: str, comment: str, chunks: Mapping[bytes, bytes], rate_hz: int) -> datetime | None:
     """By the recorder's clock, and naive if no source names a zone. Metadata outranks the name."""
-    stamps = []
-    for read in (
+    readers: list[Callable[[], datetime | None]] = [
         lambda: _from_audiomoth(comment),
         lambda: _from_guano(chunks.get(b"guan", b"")),
         lambda: _from_bext(chunks.get(b"bext", b""), rate_hz),
         lambda: _from_name(stem),
-    ):
+    ]
+    stamps = []
+    for read in readers:
         with contextlib.suppress(ValueError):
             stamps.append(read())
     # A clock that was never set counts from 1970 or 2000, which dates nothing.

@@ -27,7 +27,8 @@ def is_triggered(stem: str, comment: str) -> bool:
 
 def find_markers(file: BinaryIO, data_at: int) -> list[Marker]:
     """In 16-bit mono samples that begin at byte `data_at`."""
-    markers, first = [], 0
+    markers: list[Marker] = []
+    first = 0
     while True:
         file.seek(data_at + 2 * first)
         data = file.read(2 * (_SCAN_FRAMES + MARKER_FRAMES - 1))

@@ -37,6 +37,7 @@ class Bar:
                 "left",
                 console=console.Console(stderr=True),
                 auto_refresh=False,
+                speed_estimate_period=120,
                 transient=True,
                 redirect_stdout=False,
             )

@@ -44,7 +44,7 @@ def test_nothing_is_read_before_it_is_asked_for(scene, found):
     detections = edge.analyze((drawn.append(n) or scene for n in range(10**9)), jobs=1, cache=False)
     assert not drawn
     assert next(detections) == found[0]
-    assert len(drawn) < 10
+    assert len(drawn) < 30
 
 
 @pytest.mark.parametrize("shape", ["float64", "int16", "channels last", "channels first"])

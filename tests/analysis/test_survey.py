@@ -11,7 +11,7 @@ from PIL import Image
 from edge.analysis.files import expand
 from edge.analysis.plan import make_plan
 from edge.analysis.results import AnalysisOptions
-from edge.analysis.survey.activity import Activity
+from edge.analysis.survey.activity import SurveyActivity
 from edge.analysis.survey.folder import SurveyFolder
 from edge.analysis.survey.sites import sites_of
 from edge.analysis.tally import FileTally
@@ -47,7 +47,7 @@ def test_a_site_is_a_folder_or_a_recorder_that_shares_one(sites):
 
 
 def test_effort_is_shared_out_by_the_local_hour_without_gaps(plan):
-    activity, options = Activity(), AnalysisOptions(zone=ZoneInfo("Asia/Kolkata"))
+    activity, options = SurveyActivity(), AnalysisOptions(zone=ZoneInfo("Asia/Kolkata"))
     stamp, markers = datetime(2024, 5, 1, 18, tzinfo=UTC), [Marker(2700 * 16_000, 3600 * 16_000)]
     hits = [(BIRD, 10), (BIRD, 100), (BIRD, 1900)]
     activity.add("a", result_of(plan, "a.wav", 7200, hits, options, 3600, stamp=stamp, markers=markers))

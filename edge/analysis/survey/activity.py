@@ -61,7 +61,7 @@ def local_time(result: FileResult, seconds: float) -> datetime | None:
     return result.scored.stamp and result.scored.stamp + timedelta(seconds=seconds)
 
 
-class Activity:
+class SurveyActivity:
     """An incident or a bout counts in the hour in which it begins."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from edge.analysis.files import SURVEY_INDEX
 from edge.analysis.formats import IncidentCsv, RavenSelections, csv_line
 from edge.analysis.plan import Plan
 from edge.analysis.results import AnalysisOptions, FileResult
-from edge.analysis.survey.activity import Activity, BoutCount, SiteHour, Subject
+from edge.analysis.survey.activity import BoutCount, SiteHour, Subject, SurveyActivity
 from edge.analysis.survey.clips import BestBouts, write_clip
 from edge.analysis.survey.report import MOST_PROBLEMS, report
 from edge.analysis.survey.sites import sites_of
@@ -45,7 +45,7 @@ class SurveyFolder:
         self._folder, self._draft = folder, folder / _DRAFT
         self._plan, self._options = plan, options
         self._sites = sites_of(files)
-        self._activity, self._best = Activity(), BestBouts()
+        self._activity, self._best = SurveyActivity(), BestBouts()
         self._problems: list[str] = []
         self._incidents, self._raven = IncidentCsv(options.possible), RavenSelections()
         self._stack = contextlib.ExitStack()

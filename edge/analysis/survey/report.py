@@ -10,7 +10,7 @@ from pathlib import Path
 
 import soundfile
 
-from edge.analysis.survey.activity import UNDATED_STEP_S, Activity, SiteHour, Subject
+from edge.analysis.survey.activity import UNDATED_STEP_S, SiteHour, Subject, SurveyActivity
 from edge.analysis.survey.clips import BestBout
 from edge.detectors.kinds import THREATS
 
@@ -23,7 +23,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-s
 
 
 def report(
-    activity: Activity,
+    activity: SurveyActivity,
     clips: Mapping[Path, BestBout],
     facts: Sequence[str],
     problems: Sequence[str],
@@ -76,7 +76,7 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f'<div class="table"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
 
 
-def _overview(activity: Activity, subjects: Sequence[Subject]) -> str:
+def _overview(activity: SurveyActivity, subjects: Sequence[Subject]) -> str:
     hours, rows = sum(activity.effort_h.values()), []
     for index, subject in enumerate(subjects):
         total, when = activity.total(subject), activity.counts[subject]
@@ -94,7 +94,7 @@ def _overview(activity: Activity, subjects: Sequence[Subject]) -> str:
     return _table(("Label", "Detections", "Bouts", "Bouts an hour", "Sites", "Days", "Best confidence"), rows)
 
 
-def _sites(activity: Activity, subjects: Sequence[Subject]) -> str:
+def _sites(activity: SurveyActivity, subjects: Sequence[Subject]) -> str:
     by_site = {subject: activity.counts_by(subject, lambda hour: hour.site) for subject in subjects}
     threats = [subject for subject in subjects if subject.kind in THREATS]
     dated, rows = activity.effort_by(lambda hour: (hour.site, hour.day)), []
@@ -111,7 +111,7 @@ def _sites(activity: Activity, subjects: Sequence[Subject]) -> str:
 class _Timeline:
     """Bars for the hours of the day, or for runs of days."""
 
-    def __init__(self, activity: Activity, days: Sequence[date] = ()) -> None:
+    def __init__(self, activity: SurveyActivity, days: Sequence[date] = ()) -> None:
         self._first = days[0] if days else None
         if days:
             self._step = (days[-1] - days[0]).days // _MOST_BARS + 1
@@ -126,18 +126,18 @@ class _Timeline:
         return (hour.day - self._first).days // self._step if self._first and hour.day else hour.hour
 
 
-def _timelines(activity: Activity) -> list[_Timeline]:
+def _timelines(activity: SurveyActivity) -> list[_Timeline]:
     days = sorted({hour.day for hour in activity.effort_h if hour.day})
     return [_Timeline(activity), _Timeline(activity, days)] if days else []
 
 
-def _rates(activity: Activity, subject: Subject, axis: _Timeline) -> str:
+def _rates(activity: SurveyActivity, subject: Subject, axis: _Timeline) -> str:
     counts = activity.counts_by(subject, axis.bar_of)
     rates = {bar: counts[bar].bouts / hours for bar, hours in axis.effort_h.items()}
     return _bars(f"Bouts an hour, by {axis.name}", axis.ticks, rates, _style(subject))
 
 
-def _undated(activity: Activity, subject: Subject) -> list[str]:
+def _undated(activity: SurveyActivity, subject: Subject) -> list[str]:
     if subject not in activity.undated_bouts:
         return []
     steps = int(activity.undated_s / UNDATED_STEP_S)

@@ -21,7 +21,8 @@ def sites_of(files: Sequence[str]) -> dict[str, str]:
     }
     shared = len(Path(os.path.commonpath([Path(*parts) for parts in folders.values()])).parts)
     names = {parent: "/".join(parts[shared:] or parts[-1:]) for parent, parts in folders.items()}
-    prefixes, recorders = {file: name_prefix(Path(file).stem) for file in files}, defaultdict(set)
+    prefixes = {file: name_prefix(Path(file).stem) for file in files}
+    recorders: defaultdict[str, set[str]] = defaultdict(set)
     for file, parent in parents.items():
         recorders[names[parent]] |= {prefixes[file]} - {""}
 
