@@ -83,10 +83,12 @@ class EvidenceTable:
     def detections(self, rules: Mapping[str, Rule]) -> list[Detection]:
         """What the node's incident stage makes of it, as if the audio were playing."""
         limits = np.full(len(self.labels), np.inf, np.float32)
-        for column in np.unique(self.entries["label"]):
+        for column in np.bincount(self.entries["label"]).nonzero()[0]:
             if rule := rules.get(self.labels[column]):
                 limits[column] = logit_of(rule.lowest_threshold)
         hits = self.entries[self.entries["logit"] >= limits[self.entries["label"]]]
+        if not len(hits):
+            return []
         # The stage is told only of the labels that were hit, which for a large model are few.
         columns, hits["label"] = np.unique(hits["label"], return_inverse=True)
         labels = [self.labels[column] for column in columns]

@@ -31,6 +31,7 @@ _UNKNOWN_LENGTH_S = 10
 _LONGEST_S = 100 * 86_400
 _FINGERPRINT_BYTES = 4096
 _STORED = (WINDOW_ROW, LOGIT_ROW, ROUND_ROW, np.dtype("<f4"), np.dtype("<f4"))
+_LAYOUT = str(_STORED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +185,7 @@ class _StoredEvidence:
 
     def _key(self, job: _Job, at: Segment, detector: Detector) -> bytes:
         segment = (job.identity, at.first_s, at.owned_s)
-        parts = (segment, detector.version, detector.times_rounds, self.floor_logit, _STORED)
+        parts = (segment, detector.version, detector.times_rounds, self.floor_logit, _LAYOUT)
         return hashlib.sha256(ascii(parts).encode()).digest()[:16]
 
 
