@@ -15,7 +15,7 @@ from benchmarks import inputs
 FROM_PYTHON = "import edge, sys; list(edge.analyze(sys.argv[1], jobs=int(sys.argv[2])))"
 
 
-def timed(cache, *arguments):
+def measured(cache, *arguments):
     """Wall seconds, CPU seconds of all its processes, and the largest resident MB of any."""
     # Through GNU time, as a direct child would inherit this process's own peak.
     command = ["/usr/bin/time", "-f", "%e %U %S %M", sys.executable, *map(str, arguments)]
@@ -25,6 +25,12 @@ def timed(cache, *arguments):
     )
     wall_s, user_s, system_s, peak_kb = map(float, run.stderr.split()[-4:])
     return wall_s, user_s + system_s, peak_kb * 1024 / 1e6
+
+
+def timed(*arguments):
+    """Wall seconds and peak MB of a module, run with no scores kept from before."""
+    with tempfile.TemporaryDirectory() as cache:
+        return measured(cache, "-m", *arguments)[::2]
 
 
 def write_repeated(path, samples, times=1):
@@ -67,8 +73,8 @@ def main():
                 ("10,000 files of 15 s", 10_000 / 240, write_short_files(folder / "many", half_hour, 10_000)),
                 ("One file of 24 hours", 24, write_repeated(folder / "day.wav", half_hour, 48)),
             ]
-        timed(folder, "-m", "edge", "analyze", cases[0][2])  # Compiles the kernels.
-        peer_wall_s, peer_cpu_s, _ = timed(folder, "-m", "benchmarks.birdnet", hour)
+        measured(folder, "-m", "edge", "analyze", cases[0][2])  # Compiles the kernels.
+        peer_wall_s, peer_cpu_s, _ = measured(folder, "-m", "benchmarks.birdnet", hour)
         print(f"BirdNET on one core takes {peer_wall_s:.1f} s for the hour, and {peer_cpu_s:.1f} s of CPU.\n")
         print(
             "| Input | Jobs | Wall s | CPU s | MB | Times BirdNET's one-core speed | The same by CPU time |"
@@ -76,7 +82,7 @@ def main():
         print("| --- " * 7 + "|")
 
         def row(title, hours, jobs, cache, *command):
-            wall_s, cpu_s, peak_mb = timed(folder / cache, *command)
+            wall_s, cpu_s, peak_mb = measured(folder / cache, *command)
             speeds = f"{hours * peer_wall_s / wall_s:.1f} | {hours * peer_cpu_s / cpu_s:.1f}"
             print(f"| {title} | {jobs} | {wall_s:.1f} | {cpu_s:.1f} | {peak_mb:.0f} | {speeds} |", flush=True)
 
