@@ -22,14 +22,14 @@ _MUTING = threading.Lock()
 def load_interpreter(model: bytes | Path, threads: int = 1) -> Interpreter:
     """Ready to run. Raises ValueError or RuntimeError, as LiteRT does."""
     source = {"model_content": model} if isinstance(model, bytes) else {"model_path": str(model)}
-    with _stderr_muted():
+    with stderr_muted():
         interpreter = Interpreter(**source, num_threads=threads)
         interpreter.allocate_tensors()
     return interpreter
 
 
 @contextlib.contextmanager
-def _stderr_muted() -> Iterator[None]:
+def stderr_muted() -> Iterator[None]:
     """LiteRT announces its XNNPACK delegate from C++, and has no setting that stops it."""
     with _MUTING, Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
         os.dup2(nowhere.fileno(), 2)

@@ -64,7 +64,7 @@ class Power:
         except (OSError, ValueError) as error:
             # Taken as full, the battery would be drained. Taken as flat, the node would never wake.
             cause = getattr(error, "strerror", "not a possible reading")
-            self.problem = f"battery: {settings.file}: {cause}; only threats are listened for"
+            self.problem = f"battery: gauge {settings.file}: {cause}; only threats are listened for"
             self._levels.clear()
             return "saving"
         self.problem = None
