@@ -36,6 +36,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="A BirdNET-format TFLite model and its labels.",
 )
 @click.option("--every-window", is_flag=True, help="Compare with the second opinion alone on every window.")
+@click.option("--ablation", is_flag=True, help="Also measure the CNN without the HMMs.")
 @click.option("-o", "--out", type=FOLDER, default="species-report", show_default=True, help="For the report.")
 def command(
     datasets: tuple[Path, ...],
@@ -46,34 +47,38 @@ def command(
     mixes: int,
     second_opinion: tuple[Path, Path] | None,
     every_window: bool,
+    ablation: bool,
     out: Path,
 ) -> None:
     """Measure species detection: error rates, alerts, DET plots and a table by species.
 
-    Clips of species that the bundle lacks count as unknown birds.
+    Clips of species that the bundle lacks count as unknown birds. A dataset whose labels list several
+    species, with ; between them, is measured as field audio.
     """
     if not datasets and not backgrounds:
         raise click.UsageError("give a dataset to evaluate on, or --background")
     if every_window and not second_opinion:
         raise click.UsageError("--every-window needs --second-opinion")
-    if protocol == "paper" and (model or mixes or second_opinion):
+    if protocol == "paper" and (model or mixes or second_opinion or ablation):
         raise click.UsageError(
-            "--protocol paper trains its own HMMs; drop --model, --mixes and --second-opinion"
+            "--protocol paper trains its own HMMs; drop --model, --mixes, --ablation and --second-opinion"
         )
 
     from edge.evaluation.species.selection import select_clips
 
-    clips, quiet = select_clips(datasets, backgrounds, skipped, test_only=protocol != "paper")
+    clips = select_clips([*datasets, *backgrounds], skipped, test_only=protocol != "paper")
+    birds = {path: clips[path] for path in datasets}
+    quiet = [clip for path in backgrounds for clip in clips[path]]
     if protocol == "paper":
         from edge.training.hmm.paper_protocol import evaluate_as_paper
 
-        report = evaluate_as_paper(clips, quiet, out)
+        report = evaluate_as_paper([clip for path in datasets for clip in clips[path]], quiet, out)
     else:
         from edge.detectors.species.settings import SecondOpinion
         from edge.evaluation.species.recordists import evaluate
         from edge.models.bundle import load_bundle, shipped
 
-        guest = SecondOpinion(model=second_opinion[0], labels=second_opinion[1]) if second_opinion else None
+        opinion = SecondOpinion(model=second_opinion[0], labels=second_opinion[1]) if second_opinion else None
         bundle = load_bundle(model or shipped("species"), "species")
-        report = evaluate(bundle, clips, quiet, out, mixes, guest, every_window)
+        report = evaluate(bundle, birds, quiet, out, mixes, opinion, every_window, ablation)
     click.echo(f"{report}\n\nRanges are 95% intervals. The figures and pictures are in {out}")

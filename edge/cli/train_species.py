@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -20,7 +21,8 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 @click.option("--base", type=FOLDER, help="Add to this bundle instead of the shipped one.")
 @click.option("--others", type=DATASET, multiple=True, help="Other birds and sounds, which must not alert.")
 @click.option("--background", type=DATASET, multiple=True, help="Ambience that holds none of the species.")
-@click.option("--ignore", multiple=True, metavar="LABEL", help="Leave this label out of every dataset.")
+@click.option("--field", type=DATASET, multiple=True, help="Clips from fixed recorders, labelled or not.")
+@click.option("--ignore", multiple=True, metavar="LABEL", help="Leave a label or group out of every dataset.")
 @click.option("--hmm-only", is_flag=True, help="Train no CNN, as happens when TensorFlow is absent.")
 @click.option(
     "--steps",
@@ -31,7 +33,7 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
     "--region",
     type=(str, _LATITUDE, _LATITUDE, _LONGITUDE, _LONGITUDE),
     metavar="NAME SOUTH NORTH WEST EAST",
-    help="Where the species live, in degrees. Nodes elsewhere do not report them.",
+    help="Where DATASET's species live, in degrees. Nodes elsewhere do not report them.",
 )
 @click.option(
     "--scheme", help="HMM scoring, such as best=3,gamma=6,norm=t.  [default: the best on validation]"
@@ -47,6 +49,7 @@ def command(
     base: Path | None,
     others: tuple[Path, ...],
     background: tuple[Path, ...],
+    field: tuple[Path, ...],
     ignore: tuple[str, ...],
     hmm_only: bool,
     steps: int | None,
@@ -66,10 +69,9 @@ def command(
     from edge.detectors.species.hmm.settings import parse_scheme
     from edge.models.bundle import CARD, Region, load_bundle, shipped
     from edge.system.workers import cores
-    from edge.training.output import claim_folder
-    from edge.training.species.add import add
-    from edge.training.species.corpus import gather
-    from edge.training.species.train import Job, train
+    from edge.training.output import checkpoint_folder, claim_folder
+    from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER, gather
+    from edge.training.species.train import SpeciesJob, add, known_names, train
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
@@ -79,9 +81,11 @@ def command(
     if region and not (region[1] < region[2] and abs(region[3] - region[4]) > 0):
         raise InputError("--region encloses nothing; give NAME SOUTH NORTH WEST EAST, as in: Alps 44 48 5 16")
     scoring = parse_scheme(scheme) if scheme else None
-    corpus = gather(dataset, others, background, ignore)
+    roles = {OTHER: others, AMBIENCE: background, FIELD: field}
+    more = [(role, path) for role, paths in roles.items() for path in paths]
+    corpus = gather(dataset, more, ignore, known_names(start) if start else ())
     claim_folder(out, force)
-    job = Job(
+    job = SpeciesJob(
         corpus,
         out,
         name or out.resolve().name,
@@ -96,8 +100,10 @@ def command(
             err=True,
         )
         hmm_only = True
-    steps = 0 if hmm_only else steps or min(max(200 * len(corpus.species), 600), 9000)
-    bundle = add(job, start) if start else train(job, steps, scoring)
+    # TensorFlow reads these when it is imported.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    steps = 0 if hmm_only else steps or min(max(200 * len(corpus.labels(FOCAL)), 600), 9000)
+    with checkpoint_folder(corpus, steps, seed) as checkpoints:
+        bundle = add(job, start) if start else train(job, steps, checkpoints, scoring)
     click.echo(f"{out} now holds {len(bundle.manifest.labels)} species; {out / CARD} describes them.")
-    if start and (kept := bundle.manifest.region) and not region:
-        click.echo(f"Its region is still {kept.name}; for nodes elsewhere, give --region.")

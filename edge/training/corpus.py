@@ -1,12 +1,12 @@
 """The datasets that a bundle learns from, each in a role, and their split into fit and validation."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from edge.audio.files import recordings_under
+from edge.audio.search import recordings_under
 from edge.datasets.clips import Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import folds, for_training
@@ -48,12 +48,14 @@ class Corpus:
         fold: int = 0,
         held_out: Sequence[Path] = (),
         unstratified: Sequence[str] = (),
+        kept: Collection[str] = (),
     ) -> tuple[Self, Self]:
         """(fit, validation) by group, with about `share` of each label in validation.
 
         The folds of one seed share no group. The datasets at `held_out` go to validation whole, which
         shows how a new forest will go. A dataset in an `unstratified` role is split with no regard to
-        its labels, so that validation holds sounds that training never met.
+        its labels, so that validation holds sounds that training never met. The `kept` groups stay
+        out of validation.
         """
         whole = {path.resolve() for path in held_out}
         if unknown := whole - {each.path.resolve() for each in self.datasets}:
@@ -63,7 +65,7 @@ class Corpus:
             (clip.group, each.path.name if each.role in unstratified else clip.label)
             for each in self.datasets
             for clip in each.clips
-            if clip.group not in held
+            if clip.group not in held and clip.group not in kept
         ]
         held |= next(islice(folds(strata, share, seed), fold, None))
         return (
@@ -75,16 +77,15 @@ class Corpus:
 def read_corpus(
     sources: Iterable[tuple[str, Path]], ignore: Sequence[str] = (), unlabelled: Sequence[str] = ()
 ) -> Corpus:
-    """The training clips of each (role, path), without the labels in `ignore`.
+    """The training clips of each (role, path), without the labels and groups in `ignore`.
 
     Datasets in the `unlabelled` roles need no labels: one may be a plain folder of recordings.
     """
     corpus = Corpus([Dataset(path, role, _read(path, role in unlabelled)) for role, path in sources])
-    labels = set(map(label_key, corpus.labels()))
-    if unknown := [label for label in ignore if label_key(label) not in labels]:
-        raise InputError(f"--ignore {unknown[0]}: no dataset has this label")
-    ignored = set(map(label_key, ignore))
-    usable = {clip for clip in for_training(corpus.clips()) if label_key(clip.label) not in ignored}
+    names = {clip: {label_key(clip.label), label_key(clip.group)} for clip in corpus.clips()}
+    if unknown := [name for name in ignore if not any(label_key(name) in own for own in names.values())]:
+        raise InputError(f"--ignore {unknown[0]}: no dataset has this label or group")
+    usable = {clip for clip in for_training(corpus.clips()) if names[clip].isdisjoint(map(label_key, ignore))}
     if not usable:
         raise InputError("there is nothing to train on: give a dataset with clips that are not marked test")
     if long := [name for clip in usable for name in clip.label.split(";") if len(name) > LONGEST_LABEL]:

@@ -17,7 +17,7 @@ class FusedBatchNorm(keras.layers.BatchNormalization):  # type: ignore[misc]
     """For four axes. Trains in one kernel, where Keras's own takes a third of a step in many."""
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        if not training:
+        if not (training and self.trainable):
             return super().call(inputs, training=False)
         outputs, *moments = tf.compat.v1.nn.fused_batch_norm(
             inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon

@@ -25,6 +25,8 @@ class Cnn:
     network: bytes
     weights: Floats  # (classes, embedding)
     bias: Floats  # (classes,)
+    multi_label: bool = True
+    """Each class has a sigmoid of its own. In a bundle of format 1 the classes share a softmax."""
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self | None:
@@ -32,10 +34,16 @@ class Cnn:
         if NETWORK_FILE not in bundle.manifest.sha256:
             return None
         head = bundle.arrays(HEAD_FILE)
-        return cls(bundle.read(NETWORK_FILE), head["weights"], head["bias"])
+        return cls(
+            bundle.read(NETWORK_FILE), head["weights"], head["bias"], bundle.manifest.settings["format"] > 1
+        )
 
     def to_files(self) -> dict[str, bytes | Arrays]:
         return {NETWORK_FILE: self.network, HEAD_FILE: {"weights": self.weights, "bias": self.bias}}
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker loads the network for itself."""
+        return {name: value for name, value in vars(self).items() if name != "embed"}
 
     @cached_property
     def embed(self) -> Runner:
@@ -44,6 +52,8 @@ class Cnn:
     def probabilities(self, window: Samples) -> Floats:
         """Of each class, for `WINDOW` samples."""
         logits = self.weights @ self.embed(features(mel_power(window))) + self.bias
+        if self.multi_label:
+            return np.asarray(np.exp(-np.logaddexp(0, -logits)))
         odds: Floats = np.exp(logits - logits.max())
         odds /= odds.sum()
         return odds

@@ -22,7 +22,7 @@ class CnnOutput:
     """The CNN's view of one window."""
 
     probabilities: Floats
-    """Of each species. What they leave of one went to other sounds."""
+    """Of each species."""
     amplitude: float
     """Of the window's treble, which wind and traffic hardly touch."""
 
@@ -85,9 +85,6 @@ class SpeciesFrontend:
             return None
         samples = self._history.between(window.start, window.end)
         probabilities = self._cnn.probabilities(samples)[: self._species]
-        self._chooser.refund(float(probabilities.sum()))
+        self._chooser.refund(min(float(probabilities.sum()), 1))
         slope = samples[1:] - samples[:-1]
         return CnnOutput(probabilities, float(np.linalg.norm(slope)) + 1e-20)
-
-
-Ear, Heard, Opinion = SpeciesFrontend, SpeciesStep, CnnOutput  # delete once unused

@@ -8,23 +8,24 @@ import numpy as np
 
 from edge.detectors.species.cnn import Cnn
 from edge.detectors.species.hmm.models import HmmSet
-from edge.detectors.species.predictors import CNN_CUES, HMM_CUES, Moment
+from edge.detectors.species.predictors import CNN_PREDICTORS, HMM_PREDICTORS, WindowPredictors
 from edge.models.bundle import Arrays, Bundle
 from edge.models.runner import Floats
 from edge.system.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+"""2 adds the multi-label CNN."""
 HMM_FILE = "hmm.npz"
 
 
 @dataclass(frozen=True)
 class Fusion:
-    """Log-odds as a weighted sum of cues. All species share the weights, so a new one needs none."""
+    """Log-odds as a weighted sum of predictors. All species share the weights, so a new one needs none."""
 
     weights: Mapping[str, float]
 
-    def logits(self, moment: Moment) -> Floats:
-        return np.asarray(sum(weight * moment.cues[cue] for cue, weight in self.weights.items()), np.float32)
+    def logits(self, window: WindowPredictors) -> Floats:
+        return np.asarray(sum(w * window.values[name] for name, w in self.weights.items()), np.float32)
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,20 @@ class SpeciesModels:
                 raise InputError(f"{bundle.path} is from a newer version; upgrade forest-edge to read it")
             hmms = HmmSet.from_stored(bundle.manifest.labels, bundle.arrays(HMM_FILE), settings["hmm"])
             cnn = Cnn.from_bundle(bundle)
-            weights = {cue: float(weight) for cue, weight in dict(settings["fusion"]).items()}
-            if not weights or not weights.keys() <= {*HMM_CUES, *(CNN_CUES if cnn else ())}:
-                raise ValueError("the fusion weighs no cues, or unknown ones")
+            weights = {name: float(weight) for name, weight in dict(settings["fusion"]).items()}
+            if not weights or not weights.keys() <= {
+                "bias",
+                *HMM_PREDICTORS,
+                *(CNN_PREDICTORS if cnn else ()),
+            }:
+                raise ValueError("the fusion weighs no predictors, or unknown ones")
             return cls(hmms, cnn, Fusion(weights))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{bundle.path} is damaged ({error!r}); copy or train it again") from error
 
     def to_settings(self) -> dict[str, Any]:
-        return {"format": FORMAT, "hmm": self.hmms.to_settings(), "fusion": dict(self.fusion.weights)}
+        needed = FORMAT if self.cnn and self.cnn.multi_label else 1
+        return {"format": needed, "hmm": self.hmms.to_settings(), "fusion": dict(self.fusion.weights)}
 
     def to_files(self) -> dict[str, bytes | Arrays]:
         return {HMM_FILE: self.hmms.to_arrays(), **(self.cnn.to_files() if self.cnn else {})}

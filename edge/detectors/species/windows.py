@@ -82,6 +82,3 @@ class WindowChooser:
         track = louder.best_track or softer.best_track
         onset = min(max(first.onset, start), end)
         return ChosenWindow(start, end, onset, salience, track.band_hz if track else None)
-
-
-Window = ChosenWindow  # delete once unused

@@ -1,37 +1,18 @@
-"""Detection error trade-off: the curve, its equal error rate, and a bootstrap interval."""
+"""Detection error trade-off: the curve, its equal error rate, and a bootstrap interval.
 
+Scores and truth are (recordings, species), and are pooled. A score of minus infinity is no opinion, and
+one that is NaN is no trial.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-
-
-@dataclass(frozen=True, eq=False)
-class Trials:
-    """Scores, whether each is a target's, and the number of the source that it came from."""
-
-    scores: NDArray[Any]
-    is_target: Flags
-    sources: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, scores: NDArray[Any], truth: Flags, sources: NDArray[Any] | None = None) -> Self:
-        """Pool matrices of (recordings, species). A score of -inf is a recording with no opinion."""
-        numbers = np.arange(len(scores)) if sources is None else np.unique(sources, return_inverse=True)[1]
-        return cls(scores.ravel(), truth.ravel(), np.repeat(numbers, scores.shape[1]))
-
-    def against(self, impostors: NDArray[Any], sources: NDArray[Any] | None = None) -> "Trials":
-        """The same target trials, against the scores of other recordings."""
-        others = Trials.of(impostors, np.zeros(impostors.shape, bool), sources)
-        return Trials(
-            np.concatenate([self.scores[self.is_target], others.scores]),
-            np.concatenate([self.is_target[self.is_target], others.is_target]),
-            np.concatenate([self.sources[self.is_target], others.sources + self.sources.max() + 1]),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,41 +31,37 @@ class ErrorRate:
         return f"{self.eer:.1%} ({self.low:.1%} to {self.high:.1%})"
 
 
-class _Ranking:
-    """Trials sorted once, so that each resample is only a cumulative sum."""
+def equal_error_rate(scores: NDArray[Any], truth: Flags) -> float:
+    """Where misses equal false accepts; NaN without trials of both kinds."""
+    return _crossing(*_curve(scores, truth)(np.ones(len(scores))))
 
-    def __init__(self, trials: Trials) -> None:
-        order = np.argsort(-trials.scores)
-        scores = trials.scores[order]
-        self.is_target, self.sources = trials.is_target[order], trials.sources[order]
-        self._cuts = np.append(scores[1:] != scores[:-1], True)  # no threshold parts equal scores
 
-    def curve(self, weights: Doubles | float = 1.0) -> tuple[Doubles, Doubles]:
-        hits = np.append(0, np.cumsum(weights * self.is_target)[self._cuts])
-        false = np.append(0, np.cumsum(weights * ~self.is_target)[self._cuts])
+def error_rate(scores: NDArray[Any], truth: Flags, groups: NDArray[Any], resamples: int = 500) -> ErrorRate:
+    """Resamples whole groups, since the trials of one recording or recordist are not independent."""
+    curve, (names, group) = _curve(scores, truth), np.unique(groups, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(len(names), np.ones(len(names)) / len(names), resamples)
+    rates = [rate for counts in draws if not np.isnan(rate := _crossing(*curve(counts[group])))]
+    low, high = np.percentile(rates or [np.nan], [2.5, 97.5]).tolist()
+    whole, tried = curve(np.ones(len(scores))), truth[~np.isnan(scores)]
+    return ErrorRate(_crossing(*whole), low, high, int(tried.sum()), int((~tried).sum()), *whole)
+
+
+def _curve(scores: NDArray[Any], truth: Flags) -> Callable[[NDArray[Any]], tuple[Doubles, Doubles]]:
+    """From a weight for each recording to false accepts and misses. The trials are sorted only once."""
+    rows, columns = np.nonzero(~np.isnan(scores))
+    rank = np.unique(-scores[rows, columns], return_inverse=True)[1] + 1
+    is_target = truth[rows, columns]
+
+    def weighted(weights: NDArray[Any]) -> tuple[Doubles, Doubles]:
+        hits, false = (
+            np.bincount(rank, weights[rows] * kind, 1).cumsum() for kind in (is_target, ~is_target)
+        )
         with np.errstate(invalid="ignore"):
             return false / false[-1], 1 - hits / hits[-1]
+
+    return weighted
 
 
 def _crossing(false_accepts: Doubles, misses: Doubles) -> float:
     gap = false_accepts - misses
     return float("nan") if np.isnan(gap[0]) else float(np.interp(0, gap, misses))
-
-
-def equal_error_rate(trials: Trials) -> float:
-    """Where misses equal false accepts; NaN without trials of both kinds."""
-    return _crossing(*_Ranking(trials).curve())
-
-
-def error_rate(trials: Trials, resamples: int = 500, seed: int = 0) -> ErrorRate:
-    """Resample whole sources, since the trials of one recording or recordist are not independent."""
-    ranking, rng = _Ranking(trials), np.random.default_rng(seed)
-    count = int(trials.sources.max()) + 1
-    rates = []
-    for _ in range(resamples):
-        draws = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
-        rates.append(_crossing(*ranking.curve(draws[ranking.sources])))
-    usable = [rate for rate in rates if not np.isnan(rate)] or [float("nan")]
-    low, high = np.percentile(usable, [2.5, 97.5]).tolist()
-    curve, targets = ranking.curve(), int(trials.is_target.sum())
-    return ErrorRate(_crossing(*curve), low, high, targets, len(trials.scores) - targets, *curve)

@@ -2,18 +2,29 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge.evaluation.classification import wilson_interval
 from edge.evaluation.species.det import ErrorRate
-from edge.evaluation.species.figures import Share
-from edge.system.errors import InputError
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Rate:
+class Share:
+    hits: int
+    total: int
+
+    def __str__(self) -> str:
+        if not self.total:
+            return "0/0"
+        low, high = wilson_interval(self.hits, self.total)
+        return f"{self.hits}/{self.total} = {self.hits / self.total:.1%} ({low:.0%} to {high:.0%})"
+
+
+@dataclass(frozen=True)
+class IncidentRate:
     incidents: int
     hours: float
     commonest: dict[str, int]
@@ -23,12 +34,15 @@ class Rate:
         return f"{self.incidents} in {self.hours:.2f} h = {self.incidents / self.hours:.1f} an hour{names}"
 
 
+Figure = ErrorRate | Share | IncidentRate | float
+
+
 @dataclass
-class Report:
+class SpeciesReport:
     """Named figures under headings. Ranges in brackets are 95% intervals."""
 
     title: str
-    sections: dict[str, dict[str, ErrorRate | Share | Rate]] = field(default_factory=dict)
+    sections: dict[str, dict[str, Figure]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         lines = [self.title]
@@ -38,23 +52,14 @@ class Report:
         return "\n".join(lines)
 
     def save(self, path: Path) -> None:
-        sections = {
-            heading: {name: _plain(figure) for name, figure in figures.items()}
-            for heading, figures in self.sections.items()
-        }
-        text = json.dumps({"format": FORMAT, "title": self.title, "sections": sections}, indent=1)
+        text = json.dumps(
+            {"format": FORMAT, "title": self.title, "sections": _plain(self.sections)}, indent=1
+        )
         path.write_text(text, encoding="utf-8")
 
 
-def _plain(figure: ErrorRate | Share | Rate) -> dict[str, object]:
-    values = {
-        name: value for name, value in asdict(figure).items() if name not in ("false_accepts", "misses")
-    }
-    return {name: None if isinstance(v, float) and math.isnan(v) else v for name, v in values.items()}
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make {path}: {error.strerror}; choose another folder with --out") from error
+def _plain(value: object) -> object:
+    if isinstance(value, int | float):
+        return None if math.isnan(value) else value
+    fields = value if isinstance(value, dict) else vars(value)
+    return {name: _plain(each) for name, each in fields.items() if name not in ("false_accepts", "misses")}

@@ -12,30 +12,17 @@ from edge.system.errors import InputError
 log = logging.getLogger(__name__)
 
 
-def select_clips(
-    datasets: Sequence[Path], backgrounds: Sequence[Path], skipped: Sequence[str], test_only: bool
-) -> tuple[list[Clip], list[Clip]]:
-    """The bird clips and the background clips, without the `skipped` labels."""
-    read = {path: read_dataset(path) for path in (*datasets, *backgrounds)}
-    labels = {clip.label for clips in read.values() for clip in clips}
-    if missing := sorted(set(skipped) - labels):
+def select_clips(paths: Sequence[Path], skipped: Sequence[str], test_only: bool) -> dict[Path, list[Clip]]:
+    """Each dataset's labelled clips, without the `skipped` labels."""
+    datasets = {path: read_dataset(path) for path in paths}
+    if missing := sorted(set(skipped) - {clip.label for clips in datasets.values() for clip in clips}):
         raise InputError(f"--skip: no clip has the label {missing[0]!r}; spell it as the dataset does")
-    if test_only:
-        for path in datasets:
-            _warn_of_shared_sources(path, read[path])
-        read = {path: for_testing(clips) for path, clips in read.items()}
-
-    def of(paths: Sequence[Path]) -> list[Clip]:
-        return [clip for path in paths for clip in read[path] if clip.label not in skipped]
-
-    if not of(list(read)):
+    for path, clips in datasets.items():
+        tested = for_testing(clips) if test_only else clips
+        trained = {clip.group for clip in clips if clip.split != TEST}
+        if test_only and (shared := {clip.group for clip in tested if clip.split == TEST} & trained):
+            log.warning("%s: %d groups are in both train and test, which may flatter it", path, len(shared))
+        datasets[path] = [clip for clip in tested if clip.label not in ("", *skipped)]
+    if not any(datasets.values()):
         raise InputError("--skip leaves no clip to evaluate on")
-    return of(datasets), of(backgrounds)
-
-
-def _warn_of_shared_sources(path: Path, clips: Sequence[Clip]) -> None:
-    trained = {clip.group for clip in clips if clip.split != TEST}
-    if shared := {clip.group for clip in clips if clip.split == TEST} & trained:
-        log.warning(
-            "%s: %d groups are in both train and test, which may flatter the model", path, len(shared)
-        )
+    return datasets

@@ -17,13 +17,18 @@ from edge.detectors.species.hmm.matcher import Matcher
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.hmm.scoring import allow_for_strangers, note_weights
 from edge.detectors.species.hmm.settings import PAPER_BLEND, SCHEMES, Blend, Scheme
-from edge.evaluation.species.det import ErrorRate, Trials, error_rate
+from edge.evaluation.species.det import ErrorRate, error_rate
 from edge.evaluation.species.pictures import draw_det
-from edge.evaluation.species.report import Report, make_folder
+from edge.evaluation.species.report import SpeciesReport
 from edge.system.errors import InputError
 from edge.system.progress import track
-from edge.training.hmm.recordings import Recording, extract
-from edge.training.hmm.schemes import NOT_A_BIRD, Heard, with_impostor_statistics, with_outlier_compensation
+from edge.training.hmm.recordings import TrackedClip, extract
+from edge.training.hmm.schemes import (
+    NOT_A_BIRD,
+    Likelihoods,
+    with_impostor_statistics,
+    with_outlier_compensation,
+)
 from edge.training.hmm.train import fit_hmms
 
 _FEWEST_SPECIES = 8
@@ -34,54 +39,42 @@ _RESAMPLES = 200
 Indices = NDArray[np.intp]
 
 
-def evaluate_as_paper(clips: Sequence[Clip], non_birds: Sequence[Clip], out: Path, jobs: int = 2) -> Report:
+def evaluate_as_paper(clips: Sequence[Clip], non_birds: Sequence[Clip], out: Path) -> SpeciesReport:
     """Non-bird clips marked test are impostors, and the others fit the outlier compensation."""
     if (count := len({clip.label for clip in clips})) < _FEWEST_SPECIES:
         raise InputError(f"the paper's protocol needs {_FEWEST_SPECIES} species; the dataset has {count}")
-    make_folder(out)
+    out.mkdir(parents=True, exist_ok=True)
     to_fit = [clip for clip in non_birds if clip.split != TEST]
     to_test = [clip for clip in non_birds if clip.split == TEST]
     if not to_test:
         to_fit, to_test = to_fit[::2], to_fit[1::2]
-    to_fit = to_fit[:: 1 + len(to_fit) // _MOST_TO_FIT]
-    report = run_protocol(extract(clips, jobs), extract(to_fit, jobs), extract(to_test, jobs), jobs)
-    for (heading, figures), name in zip(report.sections.items(), ("paper", "ours"), strict=True):
-        rates = {key: rate for key, rate in figures.items() if isinstance(rate, ErrorRate)}
-        draw_det(rates, heading, out / f"det-{name}.png")
+    early, late = zip(*map(split_in_time, extract(clips)), strict=True)
+    hmms = fit_hmms(early)
+    shuffled = np.random.default_rng(0).permutation(count)
+    cohort, normers, targets = np.split(shuffled, [3 * count // 8, count // 2])  # of 48: 18, 6 and 24
+
+    def trials(species: Indices, others: Sequence[Clip]) -> list[tuple[TrackedClip, int]]:
+        birds = [(r, s) for r in late if (s := hmms.labels.index(r.label)) in species]
+        return birds + [(recording, NOT_A_BIRD) for recording in extract(others)]
+
+    development, test = trials(normers, to_fit[:: 1 + len(to_fit) // _MOST_TO_FIT]), trials(targets, to_test)
+    report = SpeciesReport("")
+    for name, heading, blend in (("paper", "The paper's", PAPER_BLEND), ("ours", "Our", Blend())):
+        fitted_on, _ = _hear(replace(hmms, blend=blend), development, cohort)
+        heard, sources = _hear(replace(hmms, blend=blend), test, cohort)
+        rates = _error_rates(hmms, fitted_on, heard, sources, cohort, targets)
+        report.sections[f"{heading} likelihood"] = {**rates}
+        draw_det(rates, f"{heading} likelihood", out / f"det-{name}.png")
+    is_bird = heard.truth != NOT_A_BIRD
+    report.title = (
+        f"Equal error rates: {len(cohort)} background, {len(normers)} z-norm and {len(targets)} target "
+        f"species; {is_bird.sum()} bird and {(~is_bird).sum()} non-bird utterances"
+    )
     report.save(out / "report.json")
     return report
 
 
-def run_protocol(
-    birds: Sequence[Recording], to_fit: Sequence[Recording], to_test: Sequence[Recording], jobs: int = 2
-) -> Report:
-    early, late = zip(*map(split_in_time, birds), strict=True)
-    hmms = fit_hmms(early, jobs=jobs)
-    count = len(hmms.labels)
-    shuffled = np.random.default_rng(0).permutation(count)
-    cohort, normers, targets = np.split(shuffled, [3 * count // 8, count // 2])  # of 48: 18, 6 and 24
-
-    def of_species(numbers: Indices) -> list[tuple[Recording, int]]:
-        return [(r, s) for r in late if (s := hmms.labels.index(r.label)) in numbers]
-
-    development = of_species(normers) + [(recording, NOT_A_BIRD) for recording in to_fit]
-    test = of_species(targets) + [(recording, NOT_A_BIRD) for recording in to_test]
-    sections = {}
-    for heading, blend in (("The paper's likelihood", PAPER_BLEND), ("Our likelihood", Blend())):
-        listener = replace(hmms, blend=blend)
-        fitted_on, _ = _hear(listener, development, cohort)
-        heard, sources = _hear(listener, test, cohort)
-        sections[heading] = _error_rates(hmms, fitted_on, heard, sources, cohort, targets)
-    is_bird = heard.truth != NOT_A_BIRD
-    report = Report(
-        f"Equal error rates: {len(cohort)} background, {len(normers)} z-norm and {len(targets)} target "
-        f"species; {is_bird.sum()} bird and {(~is_bird).sum()} non-bird utterances"
-    )
-    report.sections = {heading: dict(rates) for heading, rates in sections.items()}
-    return report
-
-
-def split_in_time(recording: Recording) -> tuple[Recording, Recording]:
+def split_in_time(recording: TrackedClip) -> tuple[TrackedClip, TrackedClip]:
     """The first two thirds of the song, and the last third."""
     tracks = recording.tracks
     cut = (min(t.start for t in tracks) + 2 * max(t.end for t in tracks)) / 3 if tracks else 0
@@ -91,7 +84,7 @@ def split_in_time(recording: Recording) -> tuple[Recording, Recording]:
     )
 
 
-def one_second_utterances(recording: Recording) -> list[Notes]:
+def one_second_utterances(recording: TrackedClip) -> list[Notes]:
     """Runs of notes that add up to about a second, however long that takes; at least half a second."""
     if not recording.utterances:
         return []
@@ -103,8 +96,8 @@ def one_second_utterances(recording: Recording) -> list[Notes]:
 
 
 def _hear(
-    hmms: HmmSet, recordings: Sequence[tuple[Recording, int]], cohort: Indices
-) -> tuple[Heard, Indices]:
+    hmms: HmmSet, recordings: Sequence[tuple[TrackedClip, int]], cohort: Indices
+) -> tuple[Likelihoods, Indices]:
     """Each utterance as a trial, and the number of its recording."""
     # Unpruned, since a shortlist would let the target species compete with each other.
     matcher = Matcher(hmms.species, hmms.blend, prune=False)
@@ -119,25 +112,26 @@ def _hear(
             sources.append(number)
     if set(truth) <= {NOT_A_BIRD}:
         raise InputError("the recordings' last thirds hold too little song; use longer recordings")
-    heard = Heard(np.array(logliks), np.ones((len(truth), 1)), np.arange(len(truth)), np.array(truth))
+    heard = Likelihoods(np.array(logliks), np.ones((len(truth), 1)), np.arange(len(truth)), np.array(truth))
     return heard, np.array(sources)
 
 
 def _error_rates(
-    hmms: HmmSet, fitted_on: Heard, heard: Heard, sources: Indices, cohort: Indices, targets: Indices
+    hmms: HmmSet,
+    fitted_on: Likelihoods,
+    heard: Likelihoods,
+    sources: Indices,
+    cohort: Indices,
+    targets: Indices,
 ) -> dict[str, ErrorRate]:
     species = with_impostor_statistics(hmms.species, fitted_on, cohort)
-    is_bird = heard.truth != NOT_A_BIRD
 
     def rate(scheme: Scheme, non_birds: bool = False) -> ErrorRate:
-        scores = heard.scores(scheme, species, cohort)[:, targets]
-        trials = Trials.of(scores[is_bird], heard.is_target[is_bird][:, targets], sources[is_bird])
-        if non_birds:
-            trials = trials.against(scores[~is_bird], sources[~is_bird])
-        return error_rate(trials, _RESAMPLES)
+        scores = heard.against(heard.scores(scheme, species, cohort), non_birds)
+        return error_rate(scores[:, targets], heard.is_target[:, targets], sources, _RESAMPLES)
 
     rates = {f"birds: {scheme}": rate(scheme) for scheme in SCHEMES}
-    if not is_bird.all():
+    if NOT_A_BIRD in heard.truth:
         plain = Scheme(gamma=6)
         compensated = with_outlier_compensation(plain, species, fitted_on, cohort)
         rates[f"birds: {compensated}"] = rate(compensated)

@@ -1,6 +1,6 @@
 """Train the sinusoid and noise models of the peak classifier, on simulated signals alone.
 
-`python -m edge.training.hmm.peak_models` rebuilds `edge/tracks/peak_models.npz`.
+`python -m edge.training.hmm.peak_models` rebuilds `edge/dsp/tracks/peak_models.npz`.
 """
 
 import numpy as np

@@ -1,26 +1,30 @@
-"""Recordings as their tracks, which is all that the HMMs learn from."""
+"""One pass over the audio, which keeps only what training needs of it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
-from joblib import Parallel, delayed
+import numpy as np
 
+from edge.audio.samples import RATE_HZ, Samples
 from edge.datasets.clips import Clip
+from edge.detectors.species.features import WINDOW, mel_power
 from edge.detectors.species.hmm.features import Notes, describe
 from edge.detectors.species.hmm.utterances import group_tracks
-from edge.dsp.tracks.track import Track
+from edge.dsp.tracks.track import Floats, Track
 from edge.dsp.tracks.tracker import tracks_of
-from edge.system.progress import track
-
-_CLIPS_WORTH_A_PROCESS = 30
+from edge.system.workers import on_all_cores
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class TrackedClip:
     label: str
     group: str
     tracks: Sequence[Track]
+    seconds: float = 0
+    power: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """The mel spectra, where a CNN needs them."""
 
     @cached_property
     def utterances(self) -> list[Notes]:
@@ -28,12 +32,26 @@ class Recording:
         return [describe(group)[1] for group in group_tracks(self.tracks)]
 
 
-def _recording(clip: Clip) -> Recording:
-    return Recording(clip.label, clip.group, tracks_of(clip.load()))
+def extract(clips: Sequence[Clip], jobs: int | None = None, spectra: bool = False) -> list[TrackedClip]:
+    return on_all_cores(partial(_tracked, spectra), clips, "Reading audio", jobs)
 
 
-def extract(clips: Sequence[Clip], jobs: int = 2) -> list[Recording]:
-    """One recording for each clip, in order."""
-    jobs = min(jobs, 1 + len(clips) // _CLIPS_WORTH_A_PROCESS)
-    recordings = Parallel(jobs, return_as="generator")(delayed(_recording)(clip) for clip in clips)
-    return list(track(recordings, "Finding tracks", len(clips)))
+def with_surroundings(clip: Clip) -> Samples:
+    """A selection drawn tightly round a call is widened to a window, which is how a node hears it."""
+    end_s = clip.end_s and clip.end_s + _margin_s(clip)
+    return replace(clip, start_s=max(clip.start_s - _margin_s(clip), 0), end_s=end_s).load()
+
+
+def _margin_s(clip: Clip) -> float:
+    return max(WINDOW / RATE_HZ - (clip.end_s - clip.start_s), 0) / 2 if clip.end_s else 0
+
+
+def _tracked(spectra: bool, clip: Clip) -> TrackedClip:
+    samples = with_surroundings(clip)
+    seconds = min(len(samples) / RATE_HZ, (clip.end_s or math.inf) - clip.start_s)
+    # The tracker needs the surroundings for its noise floor, but their tracks are not the label's.
+    first_s = min(_margin_s(clip), clip.start_s)
+    tracks = [t for t in tracks_of(samples) if 0 <= (t.start + t.end) / 2 / RATE_HZ - first_s <= seconds]
+    return TrackedClip(
+        clip.label, clip.group, tracks, seconds, mel_power(samples) if spectra else samples[:0].copy()
+    )

@@ -11,7 +11,7 @@ from edge.detectors.species.hmm.elements import SpeciesModel
 from edge.detectors.species.hmm.scoring import EVERYONE, Cohort, Doubles, cohort_scores, outlier_penalties
 from edge.detectors.species.hmm.settings import SCHEMES, Scheme
 from edge.dsp.tracks.track import Floats
-from edge.evaluation.species.det import Trials, equal_error_rate
+from edge.evaluation.species.det import equal_error_rate
 
 NOT_A_BIRD = -1
 
@@ -22,7 +22,7 @@ _HARMLESS = 0.002  # what outlier compensation may add to the error against othe
 
 
 @dataclass(frozen=True)
-class Heard:
+class Likelihoods:
     """Utterances' log-likelihoods. A trial is a run of rows, and scores as its best one."""
 
     logliks: Floats  # (utterances, species)
@@ -42,13 +42,17 @@ class Heard:
 
     def error_rates(self, scores: Floats) -> tuple[float, float]:
         """The equal error rates against other birds, and against what is no bird."""
-        birds = self.truth != NOT_A_BIRD
-        trials = Trials.of(scores[birds], self.is_target[birds])
-        return equal_error_rate(trials), equal_error_rate(trials.against(scores[~birds]))
+        among_birds, against_others = (self.against(scores, non_birds) for non_birds in (False, True))
+        return equal_error_rate(among_birds, self.is_target), equal_error_rate(against_others, self.is_target)
+
+    def against(self, scores: Floats, non_birds: bool) -> Floats:
+        """The targets' scores and those of one kind of impostor. The rest are NaN, which is no trial."""
+        impostors = (self.truth == NOT_A_BIRD)[:, None] == non_birds
+        return np.where(self.is_target | impostors, scores, np.nan)
 
 
 def with_impostor_statistics(
-    species: Sequence[SpeciesModel], heard: Heard, cohort: Cohort = EVERYONE
+    species: Sequence[SpeciesModel], heard: Likelihoods, cohort: Cohort = EVERYONE
 ) -> tuple[SpeciesModel, ...]:
     """Give each species z-norm's mean and spread, from the other birds in `heard`."""
     scores = heard.scores(Scheme(), species, cohort)
@@ -62,7 +66,7 @@ def with_impostor_statistics(
     )
 
 
-def choose_scheme(species: Sequence[SpeciesModel], heard: Heard) -> Scheme:
+def choose_scheme(species: Sequence[SpeciesModel], heard: Likelihoods) -> Scheme:
     """The scheme with the lowest equal error rate against other birds."""
     if len(species) < 3:  # with one rival, all schemes rank alike
         return SCHEMES[0]
@@ -70,7 +74,7 @@ def choose_scheme(species: Sequence[SpeciesModel], heard: Heard) -> Scheme:
 
 
 def with_outlier_compensation(
-    scheme: Scheme, species: Sequence[SpeciesModel], heard: Heard, cohort: Cohort = EVERYONE
+    scheme: Scheme, species: Sequence[SpeciesModel], heard: Likelihoods, cohort: Cohort = EVERYONE
 ) -> Scheme:
     """Fit α, β and K of equation 2 to reject what is no bird, at no real cost among birds."""
     own = heard.best(heard.logliks)[heard.is_target]

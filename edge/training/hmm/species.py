@@ -15,7 +15,7 @@ from edge.dsp.tracks.track import Floats
 from edge.system.errors import InputError
 from edge.training.hmm.baum_welch import flat_start, reestimate
 from edge.training.hmm.clustering import FEWEST_NOTES, REMAINDER, cluster, without_small_elements
-from edge.training.hmm.recordings import Recording
+from edge.training.hmm.recordings import TrackedClip
 
 _MOST_NOTES = 800  # DTW is quadratic in them
 _RELABELLINGS = 2
@@ -26,7 +26,7 @@ _FOREGROUND_DB = 6.0
 _LOUDNESS_POWER = 0.6
 
 
-def train_species(recordings: Sequence[Recording]) -> SpeciesModel:
+def train_species(recordings: Sequence[TrackedClip]) -> SpeciesModel:
     """The model of the one species that these recordings hold."""
     notes, weights = _training_notes(recordings)
     labels = cluster(notes)
@@ -47,7 +47,7 @@ def train_species(recordings: Sequence[Recording]) -> SpeciesModel:
     )
 
 
-def _training_notes(recordings: Sequence[Recording]) -> tuple[Notes, Doubles]:
+def _training_notes(recordings: Sequence[TrackedClip]) -> tuple[Notes, Doubles]:
     """Notes and their weights, which favour each recording's foreground and even out the sources."""
     parts, strengths, groups = [], [], []
     for recording in recordings:

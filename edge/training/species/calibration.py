@@ -1,188 +1,174 @@
-"""Fitting the fusion and the default thresholds on held-out audio."""
+"""Fitting the fusion and the default thresholds, on audio that the bundle's own models never heard."""
 
-from collections.abc import Iterable, Sequence
+import random
+import secrets
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.special import softmax
 
-from edge.audio.samples import RATE_HZ
-from edge.detectors.species.cnn import Cnn
-from edge.detectors.species.frontend import Ear
-from edge.detectors.species.hmm.models import HmmSet
-from edge.detectors.species.models import Fusion
-from edge.detectors.species.predictors import Context
+from edge.analysis.scorer import Detector, Waveform
+from edge.audio.samples import RATE_HZ, Samples
+from edge.datasets.clips import Clip
+from edge.detectors.evidence import Evidence
+from edge.detectors.species.frontend import SpeciesFrontend, SpeciesStep
+from edge.detectors.species.models import SpeciesModels
+from edge.detectors.species.predictors import RecentContext
+from edge.evaluation.scorer import score_clips
+from edge.evaluation.species.det import Flags
+from edge.evaluation.species.field import truth_of
+from edge.evaluation.species.scores import Mix, load_mix
 from edge.models.runner import Floats
 from edge.pipeline.incidents import confidence_of, logit_of
-from edge.training.species.logistic import Doubles, newton_step
-from edge.training.species.trials import Kind, Trial
+from edge.training.corpus import Corpus
+from edge.training.hmm.recordings import with_surroundings
+from edge.training.logistic import Doubles, fit_logistic
+from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
-_CNN_WEIGHTS = {"bias": 0.5, "hmm_lead": 1.5, "hmm_ratio": 0.1, "cnn_window": 0.5, "cnn_recent": 0.6}
-# Models that have met few species and no stranger take any bird for one of their own, and no validation
-# can show it. They get weights that ask for much song and a close fit to the HMMs.
-_WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
-_WARY_CNN_WEIGHTS = {
-    **{"bias": -5.3, "hmm_lead": 2.25, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0},
-    **{"cnn_window": 0.25, "cnn_recent": 0.3},
-}
-_FEW_SPECIES = 12
-_RIDGE = 2.0
+_CNN_WEIGHTS = {"bias": -1.0, "hmm_lead": 1.5, "hmm_ratio": 0.1, "cnn_window": 0.5, "cnn_recent": 0.6}
 _FEWEST_RECORDINGS = 12
-_ROUNDS = 25
 _SHARPNESS = 5.0
 
-_THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
-_LEAST_PRECISION = 0.88
+_THRESHOLDS = np.arange(50, 91, 5) / 100
+_LEAST_PRECISION = 0.9
 _MOST_OTHERS_ALERTING = 0.1
-_MOST_INCIDENTS_AN_HOUR = 2.0
+_MOST_INCIDENTS_AN_HOUR = 1.0
 _MARGIN = 0.7  # log-odds
 
-
-@dataclass(frozen=True)
-class Judged:
-    """A trial, as the cues [windows, species, cues] that the node would find in it."""
-
-    kind: Kind
-    dataset: int
-    seconds: float
-    truth: Doubles
-    cues: Doubles
+_SCENE = "scene"
+_MOST_SCENES = 48
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What a threshold does on validation."""
+class ValidationSet:
+    """Clips of one role. Each has the predictors [windows, species, predictors] that a node finds in it."""
 
-    threshold: float
-    recordings: int
-    named: int
-    wrong: int
-    others: Sequence[tuple[int, int]]
-    """For each dataset of other sounds: the clips that raised an alert, and all clips."""
-    incidents: int
-    background_hours: float
+    role: str
+    truth: Flags
+    predictors: Sequence[Floats]
+    hours: float
 
-    @property
-    def acceptable(self) -> bool:
-        return (
-            self.named >= _LEAST_PRECISION * (self.named + self.wrong)
-            and all(alerting <= _MOST_OTHERS_ALERTING * clips for alerting, clips in self.others)
-            and self.incidents <= _MOST_INCIDENTS_AN_HOUR * self.background_hours
-        )
+    def logits(self, weights: Doubles) -> Doubles:
+        """Shape (clips, species): the best window's."""
+        return np.array([(each @ weights).max(axis=0, initial=-np.inf) for each in self.predictors])
 
-    def __str__(self) -> str:
-        if not self.recordings:
+    def outcome(self, weights: Doubles, threshold: float) -> tuple[bool, str]:
+        """Whether a threshold keeps to this role's limit, and what it does."""
+        alerts = self.logits(weights) >= logit_of(threshold)
+        right, wrong = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
+        if self.role == AMBIENCE:
             return (
-                "No species had a second source to hold out, so the calibration is the usual one, unchecked."
+                wrong <= _MOST_INCIDENTS_AN_HOUR * self.hours,
+                f"{self.hours * 60:.0f} min of background raise {wrong} incident(s)",
             )
-        parts = [f"{self.named} of {self.recordings} recordings are named, with {self.wrong} wrong names"]
-        parts += [
-            f"{alerting} of {clips} clips of other sounds raise an alert" for alerting, clips in self.others
-        ]
-        if self.background_hours:
-            parts.append(
-                f"{self.background_hours * 60:.0f} min of background raise {self.incidents} incident(s)"
+        if self.role == OTHER:
+            alerting = alerts.any(axis=1)
+            return (
+                alerting.mean() <= _MOST_OTHERS_ALERTING,
+                f"{alerting.sum()} of {len(alerts)} clips of other sounds raise an alert",
             )
-        return f"On held-out sources, at confidence {self.threshold:g}: {'; '.join(parts)}."
+        # One wrong name is forgiven, or among a handful of alerts it alone would set the threshold.
+        return right + 1 >= _LEAST_PRECISION * (
+            right + wrong
+        ), f"{right} of {self.truth.sum()} birds in {self.role} clips are named, with {wrong} wrong names"
 
 
-@dataclass(frozen=True)
-class Calibration:
-    fusion: Fusion
-    thresholds: dict[str, float]
-    outcome: Outcome
-    examples: dict[str, Floats]
-    """For each species, its best log-odds in each of its held-out recordings."""
-
-
-def calibrate(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial], met_strangers: bool) -> Calibration:
-    """The models must not have been trained on the trials."""
-    wary = not met_strangers and len(hmms.labels) < _FEW_SPECIES
-    if cnn:
-        usual = _WARY_CNN_WEIGHTS if wary else _CNN_WEIGHTS
-    else:
-        usual = _WARY_HMM_WEIGHTS if wary else _HMM_WEIGHTS
-    names, weights = tuple(usual), np.array(list(usual.values()))
-    judged = judge(hmms, cnn, trials, names)
+def usual_weights(has_cnn: bool, wary: bool) -> dict[str, float]:
+    """Models that have met few species and no stranger take any bird for one of their own, and no
+    validation can show it. `wary` weights ask for much song and a close fit to the HMMs.
+    """
     if not wary:
-        weights = fit_weights(judged, weights)
-    scores = [(trial.cues @ weights).max(axis=0, initial=-np.inf) for trial in judged]
-    floors = _over_background(judged, scores, len(hmms.labels))
-    # Judged without the floors: fitted on this very background, they would hide its incidents.
-    outcomes = [_outcome(judged, scores, threshold) for threshold in _THRESHOLDS]
-    outcome = next((outcome for outcome in outcomes if outcome.acceptable), outcomes[-1])
-    birds = [(trial, score) for trial, score in zip(judged, scores, strict=True) if trial.kind == "bird"]
-    examples = {
-        label: np.array([score[i] for trial, score in birds if trial.truth[i]], np.float32)
-        for i, label in enumerate(hmms.labels)
-    }
-    return Calibration(
-        Fusion(dict(zip(names, weights.round(4).tolist(), strict=True))),
-        {label: max(outcome.threshold, floor) for label, floor in zip(hmms.labels, floors, strict=True)},
-        outcome,
-        {label: logits for label, logits in examples.items() if len(logits)},
-    )
+        return _CNN_WEIGHTS if has_cnn else _HMM_WEIGHTS
+    both = (_HMM_WEIGHTS | {"bias": -8.0}, *[_CNN_WEIGHTS] * has_cnn)
+    return {name: sum(each.get(name, 0) for each in both) / len(both) for each in both for name in each}
 
 
-def judge(hmms: HmmSet, cnn: Cnn | None, trials: Iterable[Trial], names: Sequence[str]) -> list[Judged]:
-    ear, context = Ear(hmms, cnn), Context(len(hmms.labels))
-    judged = []
-    for trial in trials:
-        moments = [each for heard in (*ear.push(trial.samples), *ear.flush()) for each in context.push(heard)]
-        cues = np.array([[moment.cues[name] for name in names] for moment in moments], np.float64)
-        cues = cues.reshape(len(moments), len(names), len(hmms.labels)).transpose(0, 2, 1)
-        truth = np.array([label in trial.species for label in hmms.labels], np.float64)
-        judged.append(Judged(trial.kind, trial.dataset, len(trial.samples) / RATE_HZ, truth, cues))
-    return judged
+def validate(models: SpeciesModels, validation: Corpus, seed: int) -> list[ValidationSet]:
+    """Hear the held-out clips, and scenes made of them, for the predictors that `models.fusion` names."""
+    detector, sets = Detector.of(partial(_PredictorListener, models), secrets.token_hex()), []
+    shape = (-1, len(models.hmms.labels), len(models.fusion.weights))
+    for role, trials in _trials(validation, seed):
+        if scored := score_clips(detector, [Waveform(make) for _, make in trials]):
+            truth = np.array([truth_of(clips, models.hmms.labels).any(axis=0) for clips, _ in trials])
+            predictors = [each.evidence.logits.reshape(shape) for each in scored]
+            sets.append(ValidationSet(role, truth, predictors, sum(each.seconds for each in scored) / 3600))
+    return sets
 
 
-def fit_weights(judged: Sequence[Judged], usual: Doubles) -> Doubles:
-    """Calibrate each trial's best window for each species: a label says nothing of the others."""
-    judged = [trial for trial in judged if len(trial.cues)]
-    if sum(trial.kind == "bird" for trial in judged) < _FEWEST_RECORDINGS:
+def fit_weights(sets: Sequence[ValidationSet], usual: Doubles) -> Doubles:
+    """Calibrate each clip's best window for each species: a label says nothing of the other windows."""
+    if sum(len(each.truth) for each in sets if each.role == FOCAL) < _FEWEST_RECORDINGS:
         return usual
-    cues = np.concatenate([trial.cues for trial in judged])
-    truth = np.concatenate([trial.truth for trial in judged])
-    owner = np.repeat(np.arange(len(judged)), [len(trial.cues) for trial in judged])
-    starts = np.flatnonzero(np.diff(owner, prepend=-1))
-    weights = usual.copy()
-    for _ in range(_ROUNDS):
-        logits = cues @ weights
-        best = np.maximum.reduceat(logits, starts)
-        # Near-best windows share the blame, or the steps would jump between them for ever.
-        shares = np.exp(_SHARPNESS * (logits - best[owner]))
-        shares /= np.add.reduceat(shares, starts)[owner]
-        inputs = np.add.reduceat(cues * shares[..., None], starts).reshape(-1, len(usual))
-        weights -= 0.7 * newton_step(inputs, best.ravel(), truth, _RIDGE, weights - usual)
+    heard = [pair for each in sets for pair in zip(each.predictors, each.truth, strict=True) if len(pair[0])]
+    weights, truth = usual, np.concatenate([truth for _, truth in heard])
+    for _ in range(6):
+        # Near-best windows share the blame, or the fit would jump between them for ever.
+        best = [np.einsum("ws,wsp->sp", softmax(_SHARPNESS * own @ weights, axis=0), own) for own, _ in heard]
+        weights, _ = fit_logistic(np.concatenate(best), truth, 2, prior=usual, bias_ridge=1e9)
     return weights
 
 
-def _over_background(judged: Sequence[Judged], scores: Sequence[Doubles], species: int) -> list[float]:
-    """For each species, a confidence that the background stays under.
+def choose_thresholds(
+    sets: Sequence[ValidationSet], weights: Doubles, species: int
+) -> tuple[list[float], str]:
+    """The lowest that keeps to every limit, for each species, and a sentence on what it does."""
+    for threshold in _THRESHOLDS:
+        outcomes = [each.outcome(weights, threshold) for each in sets if each.role != _SCENE]
+        if all(acceptable for acceptable, _ in outcomes):
+            break
+    # False alerts gather on a few species, such as an owl that a gibbon resembles.
+    ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
+    worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)
+    thresholds = np.clip([confidence_of(logit + _MARGIN) for logit in worst], threshold, _THRESHOLDS[-1])
+    summary = f"On held-out sources, at confidence {threshold:g}: {'; '.join(text for _, text in outcomes)}."
+    return thresholds.round(2).tolist(), summary if outcomes else "No source could be held out."
 
-    False alerts gather on a few species, such as an owl that a gibbon resembles.
-    """
-    worst = np.full(species, -np.inf)
-    for trial, score in zip(judged, scores, strict=True):
-        if trial.kind == "background":
-            worst = np.maximum(worst, score)
-    return [min(round(confidence_of(logit + _MARGIN), 2), _THRESHOLDS[-1]) for logit in worst]
+
+class _PredictorListener:
+    """Gives each species' predictors in place of logits, so that one hearing serves any weights."""
+
+    def __init__(self, models: SpeciesModels) -> None:
+        self._names = list(models.fusion.weights)
+        self.labels = tuple(f"{label} {name}" for label in models.hmms.labels for name in self._names)
+        self._frontend = SpeciesFrontend(models.hmms, models.cnn)
+        self._context = RecentContext(len(models.hmms.labels))
+
+    def push(self, samples: Samples) -> list[Evidence]:
+        return self._evidence(self._frontend.push(samples))
+
+    def flush(self) -> list[Evidence]:
+        return self._evidence(self._frontend.flush())
+
+    def _evidence(self, steps: Sequence[SpeciesStep]) -> list[Evidence]:
+        return [
+            Evidence(
+                w.window.start, w.window.end, 0, np.column_stack([w.values[n] for n in self._names]).ravel()
+            )
+            for step in steps
+            for w in self._context.push(step)
+        ]
 
 
-def _outcome(judged: Sequence[Judged], scores: Sequence[Doubles], threshold: float) -> Outcome:
-    alerts = [(trial, score >= logit_of(threshold)) for trial, score in zip(judged, scores, strict=True)]
-    birds = [(int(hits @ trial.truth), int(hits.sum())) for trial, hits in alerts if trial.kind == "bird"]
-    others: dict[int, list[bool]] = {}
-    for trial, hits in alerts:
-        if trial.kind == "other":
-            others.setdefault(trial.dataset, []).append(bool(hits.any()))
-    return Outcome(
-        threshold,
-        recordings=len(birds),
-        named=sum(right for right, _ in birds),
-        wrong=sum(raised - right for right, raised in birds),
-        others=[(sum(alerting), len(alerting)) for alerting in others.values()],
-        incidents=sum(int(hits.sum()) for trial, hits in alerts if trial.kind == "background"),
-        background_hours=sum(trial.seconds for trial in judged if trial.kind == "background") / 3600,
-    )
+def _trials(validation: Corpus, seed: int) -> Iterator[tuple[str, list[tuple[Mix, Callable[[], Samples]]]]]:
+    """Without the scenes, the fusion would learn that a bird sings alone and without a pause."""
+    birds, ambience = validation.clips(FOCAL), validation.clips(AMBIENCE)
+    field = [clip for clip in validation.clips(FIELD) if clip.label]
+    others = [(OTHER, each.clips) for each in validation.datasets if each.role == OTHER]
+    for role, clips in [(FOCAL, birds), (FIELD, field), *others, (AMBIENCE, ambience)]:
+        yield role, [([clip], partial(with_surroundings, clip)) for clip in clips]
+    rng = random.Random(seed)
+    pairs = [rng.sample(birds, 2) for _ in range(min(len(birds) // 2, _MOST_SCENES))]
+    yield _SCENE, [(pair, partial(load_mix, pair)) for pair in pairs]
+    yield _SCENE, [([bird], partial(_visit, bird, rng.choice(ambience))) for bird, _ in pairs if ambience]
+
+
+def _visit(bird: Clip, ambience: Clip) -> Samples:
+    """8 s of the bird, 14 dB over half a minute of ambience."""
+    song, scene = load_mix([bird])[: 8 * RATE_HZ], np.resize(load_mix([ambience]), 32 * RATE_HZ)
+    scene *= 0.2 * song.std() / (scene.std() + 1e-20)
+    scene[12 * RATE_HZ :][: len(song)] += song
+    return scene

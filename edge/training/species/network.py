@@ -1,12 +1,8 @@
-"""The species CNN in Keras, and its training loop. The only species module that needs TensorFlow."""
+"""The species CNN in Keras, and its recipe. The only species module that needs TensorFlow."""
 
-import logging
-import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
-
-# oneDNN's convolutions train a quarter faster, and the switch is read at import.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 import keras
 import numpy as np
@@ -15,75 +11,63 @@ from keras import layers
 
 from edge.detectors.species.cnn import Cnn
 from edge.detectors.species.features import INPUT_SHAPE
-from edge.system.progress import track
 from edge.training.export import to_int8
-from edge.training.muon import Muon
-from edge.training.species.mixer import Mixer
+from edge.training.layers import FusedBatchNorm, fastest_policy
+from edge.training.species.field import guessed_targets
+from edge.training.species.scene import SpeciesScene
+from edge.training.trainer import Trainer
 
-log = logging.getLogger(__name__)
-
-BATCH = 48
-_RATE = 0.006
-_WARM_UP_STEPS = 50
-_LABEL_SMOOTHING = 0.05
-_REPORTS = 20
+# After each of these shares of the steps, the network labels the unlabelled clips anew.
+_RELABEL_AT = (0.7, 0.85)
 
 
-def _convolve(x: Any, channels: int, kernel: Any = 3, stride: int = 1, padding: str = "same") -> Any:
-    x = layers.Conv2D(channels, kernel, stride, padding=padding, use_bias=False)(x)
-    return layers.BatchNormalization(momentum=0.97)(x)
+def train_cnn(
+    scenes: Callable[[int], SpeciesScene], classes: int, steps: int, seed: int, checkpoint: Path
+) -> Cnn:
+    """`scenes` makes one for a seed."""
+    keras.utils.set_random_seed(seed)
+    model = _network(classes, fastest_policy())
+    trainer = Trainer(model, _loss, steps, checkpoint)
+    predict = tf.function(lambda x: tf.sigmoid(model(x)), [tf.TensorSpec((None, *INPUT_SHAPE))])
+    scene = scenes(seed + trainer.step)
+    for share in _RELABEL_AT:
+        trainer.train(scene.batch, share, scene.note_false_alarms)
+        for spectrum in scene.admit_unlabelled():
+            spectrum.targets = guessed_targets(spectrum, lambda inputs: predict(inputs).numpy())
+    trainer.train(scene.batch, 1, scene.note_false_alarms)
+    del scene
+    exact = _network(classes, "float32")
+    exact.set_weights(model.get_weights())
+    embedder = keras.Model(exact.input, exact.get_layer("embedding").output)
+    kernel, bias = exact.get_layer("logits").get_weights()
+    return Cnn(to_int8(embedder, *scenes(seed).batch(300).inputs), np.ascontiguousarray(kernel.T), bias)
 
 
-def _layer(x: Any, channels: int, kernel: Any = 3, stride: int = 1, padding: str = "same") -> Any:
-    return layers.ReLU()(_convolve(x, channels, kernel, stride, padding))
-
-
-def _residual(x: Any, kernel: Any = 3) -> Any:
-    return layers.ReLU()(x + _convolve(x, x.shape[-1], kernel))
-
-
-def _embedder() -> keras.Model:
+def _network(classes: int, policy: str) -> keras.Model:
     """Plain convolutions: on a CPU, depthwise ones train several times slower for the same work."""
+
+    def convolve(x: Any, channels: int, kernel: Any = 3, stride: int = 1) -> Any:
+        x = layers.Conv2D(channels, kernel, stride, padding="same", use_bias=False, dtype=policy)(x)
+        return FusedBatchNorm(momentum=0.97, dtype=policy)(x)
+
+    def block(x: Any, channels: int, kernel: Any = 3, stride: int = 2, residual: Any = 3) -> Any:
+        x = keras.ops.relu(convolve(x, channels, kernel, stride))
+        return keras.ops.relu(x + convolve(x, channels, residual))
+
     inputs = keras.Input(INPUT_SHAPE)
-    x = _layer(inputs, 16)
-    for channels in (32, 64, 96):
-        x = _residual(_layer(x, channels, stride=2))
+    x = block(block(block(keras.ops.relu(convolve(inputs, 16)), 32), 64), 96)
     # One kernel over all that is left of the frequency axis, so that absolute pitch counts.
-    x = _residual(_layer(x, 256, (1, x.shape[2]), padding="valid"), (3, 1))
-    loudest = layers.Flatten()(layers.MaxPooling2D(x.shape[1:3])(x))
-    pooled = layers.GlobalAveragePooling2D()(x) + loudest
-    return keras.Model(inputs, layers.BatchNormalization(momentum=0.97)(pooled))
+    x = block(layers.Reshape((1, x.shape[1], -1), dtype=policy)(x), 256, 1, 1, (1, 3))
+    loudest = layers.Flatten()(layers.MaxPooling2D(x.shape[1:3], dtype=policy)(x))
+    x = layers.BatchNormalization(momentum=0.97, name="embedding")(
+        layers.GlobalAveragePooling2D()(x) + loudest
+    )
+    head = layers.Dense(classes, bias_initializer=keras.initializers.Constant(-5), name="logits")
+    return keras.Model(inputs, head(layers.Dropout(0.2)(x)))
 
 
-class Trainer:
-    def __init__(self, classes: int, seed: int) -> None:
-        keras.utils.set_random_seed(seed)
-        self._embedder = _embedder()
-        self._head = layers.Dense(classes)
-        self.model = keras.Model(self._embedder.input, self._head(layers.Dropout(0.2)(self._embedder.output)))
-        self._weights = [variable.value for variable in self.model.trainable_variables]
-        self._muon = Muon(self._weights, plain=[self._weights[0], self._head.kernel.value])
-        self._compiled_step = tf.function(self._step)
-
-    def train(self, mixer: Mixer, steps: int, description: str) -> None:
-        """Go on from the present weights, at a rate that falls to zero."""
-        losses = []
-        for step in track(range(steps), description):
-            pace = min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
-            losses.append(float(self._compiled_step(*mixer.batch(BATCH), tf.constant(pace, tf.float32))))
-            if len(losses) >= steps / _REPORTS:
-                log.info("%s: step %d of %d, loss %.2f", description, step + 1, steps, np.mean(losses))
-                losses.clear()
-
-    def export(self, mixer: Mixer) -> Cnn:
-        weights, bias = self._head.get_weights()
-        return Cnn(to_int8(self._embedder, mixer.batch(200)[0]), np.ascontiguousarray(weights.T), bias)
-
-    def _step(self, inputs: tf.Tensor, targets: tf.Tensor, pace: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            logits = self.model(inputs, training=True)
-            loss = tf.reduce_mean(
-                keras.losses.categorical_crossentropy(targets, logits, True, _LABEL_SMOOTHING)
-            )
-        self._muon.apply(tape.gradient(loss, self._weights), _RATE * pace)
-        return loss
+def _loss(logits: tf.Tensor, present: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """Each class is its own question. Sigmoids alone learn slowly, so each must also beat those absent."""
+    alone = known * tf.nn.sigmoid_cross_entropy_with_logits(present, logits)
+    absent = tf.reduce_logsumexp(logits + tf.math.log(known * (1 - present) + 1e-5), axis=1, keepdims=True)
+    return tf.reduce_mean(tf.reduce_sum(alone / 2 + present * tf.nn.softplus(absent - logits), axis=1))

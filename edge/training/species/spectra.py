@@ -1,4 +1,4 @@
-"""Recordings as mel power, with a guess of where in each the labelled sound is."""
+"""Recordings as mel power over their own noise floor, with a guess of where the labelled sound is."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,26 +6,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.detectors.species.features import FRAMES, MEL
+from edge.detectors.species.features import BANDS, FRAMES
 from edge.models.runner import Floats
 
-BAND_HZ = MEL.edges_hz[1:-1]
+STRIDE = 16
+"""Frames between the windows that a field clip has targets for."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Spectrum:
-    """One recording. `focus` [BANDS] is at most one, and high where its label's sounds lie."""
-
     label: str
     group: str
-    power: Floats
+    snr: Floats
+    """Shape (frames, bands): about 1 where there is only noise."""
+    empty: Floats
+    """For each band: 1 where the recorder cut it off, and 0 where it holds noise."""
     focus: Floats
-    cumulative_salience: Floats
-    quiet_frame: int
+    """For each band: at most 1, and high where the label's sounds lie."""
+    salience: Floats
+    """The cumulative odds that a frame holds the label's sound."""
+    lull: int
+    """The first frame of the quietest stretch."""
+    targets: Floats | None = None
+    """For a field clip, shape (windows, classes): what each window holds, or NaN if unsure."""
+
+    @property
+    def window_starts(self) -> range:
+        return range(0, len(self.snr) - FRAMES + 1, STRIDE)
 
     def likely_frame(self, rng: np.random.Generator) -> int:
-        """Draw a frame, the likelier the more it sounds like the label."""
-        return int(np.searchsorted(self.cumulative_salience[:-1], rng.random()))
+        return int(self.salience.searchsorted(rng.random() * self.salience[-1]))
 
 
 def locate(recordings: Sequence[tuple[str, str, Floats]]) -> list[Spectrum]:
@@ -34,22 +44,21 @@ def locate(recordings: Sequence[tuple[str, str, Floats]]) -> list[Spectrum]:
     A label covers a whole file, in which the bird is mostly silent and others call. The one
     that was meant is taken to be loud, and in the bands that the label's files have in common.
     """
-    profiles = defaultdict(list)
+    floors, profiles = [], defaultdict(list)
     for label, _, power in recordings:
-        profile = np.sqrt(_excess(power).mean(axis=0))
+        blocks = power[: len(power) // 8 * 8].reshape(-1, 8, BANDS).mean(axis=1)
+        floors.append(np.quantile(blocks, 0.3, axis=0).astype(np.float32))
+        profile = np.sqrt(np.maximum(power - 5 * floors[-1], 0).mean(axis=0))
         profiles[label].append(profile / (profile.max() + 1e-30))
+    shared = {label: np.mean(own, axis=0) ** 2 + 1e-3 for label, own in profiles.items()}
     spectra = []
-    for label, group, power in recordings:
-        focus = np.mean(profiles[label], axis=0) ** 2 + 1e-3
-        focus /= focus.max()
-        salience = (_excess(power) @ focus) ** 0.6 + 1e-20
-        busy = np.convolve(salience, np.ones(min(FRAMES * 3 // 2, len(power))), "valid")
-        quiet_frame = int(busy.argmin()) + (len(power) - len(busy)) // 2
-        cumulative = np.cumsum(salience / salience.sum())
-        spectra.append(Spectrum(label, group, power, focus, cumulative, quiet_frame))
+    for (label, group, power), floor in zip(recordings, floors, strict=True):
+        focus, peak = shared[label] / shared[label].max(), power.max() + 1e-20
+        salience = (np.maximum(power - 5 * floor, 0) @ focus / peak) ** 0.5 + 1e-9
+        busy = np.convolve((power > 10 * floor).sum(axis=1), np.ones(FRAMES * 3 // 2), "valid")
+        floor += (least := 3e-6 * peak)
+        snr = np.maximum(power / floor, 1e-6)  # less would turn into subnormal numbers, which are slow
+        spectra.append(
+            Spectrum(label, group, snr, least / floor, focus, salience.cumsum(), int(busy.argmin()))
+        )
     return spectra
-
-
-def _excess(power: Floats) -> Floats:
-    excess: Floats = np.maximum(power - 6 * np.quantile(power[::3], 0.35, axis=0), 0)
-    return excess.astype(np.float32)

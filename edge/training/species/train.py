@@ -1,35 +1,42 @@
-"""Training a species bundle from the start."""
+"""Training a species bundle from the start, or adding species to one without TensorFlow."""
 
 import logging
+import statistics
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from edge.datasets.clips import Clip
 from edge.datasets.credits import credits_of
-from edge.detectors.species.cnn import Cnn
-from edge.detectors.species.hmm.models import HmmSet
+from edge.detectors.species.cnn import NETWORK_FILE
 from edge.detectors.species.hmm.settings import Scheme
-from edge.detectors.species.models import SpeciesModels
-from edge.models.bundle import EXAMPLES, Bundle, Manifest, Region, save_bundle
+from edge.detectors.species.models import Fusion, SpeciesModels
+from edge.models.bundle import EXAMPLES, Arrays, Bundle, Manifest, Region, save_bundle
 from edge.system.progress import track
-from edge.training.hmm.clustering import FEWEST_NOTES
-from edge.training.hmm.train import fit_hmms, train_hmms
-from edge.training.species.calibration import calibrate
-from edge.training.species.card import new_card
-from edge.training.species.census import take_census
-from edge.training.species.corpus import Corpus
-from edge.training.species.lessons import classes_of, mixer_of
-from edge.training.species.rehearsal import Bank
-from edge.training.species.study import Study, study, with_surroundings
-from edge.training.species.trials import trials_of
+from edge.training.card import write_card
+from edge.training.corpus import Corpus
+from edge.training.hmm.recordings import TrackedClip, extract
+from edge.training.hmm.train import add_species, fit_hmms, with_fitted_scoring
+from edge.training.species import calibration, card
+from edge.training.species.rehearsal import SpeciesRehearsal
+from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
+from edge.training.species.scene import SpeciesScene, classes_of
 
 log = logging.getLogger(__name__)
 
-VALIDATION_SHARE = 0.25
+_VALIDATION_SHARE = 0.18
+_SOURCES_TO_SPARE_ONE = 6
+_FEW_SPECIES = 12
+_REHEARSED_WINDOWS = 4000
+_TAUGHT_WINDOWS = 500
 
 
 @dataclass(frozen=True)
-class Job:
+class SpeciesJob:
     corpus: Corpus
     out: Path
     name: str
@@ -37,66 +44,121 @@ class Job:
     """As typed, for the card."""
     region: Region | None = None
     seed: int = 0
-    jobs: int = 1
+    jobs: int | None = None
 
 
-def train(job: Job, steps: int, scheme: Scheme | None = None) -> Bundle:
-    """`steps` of CNN training; with none, the bundle holds HMMs alone and TensorFlow is not needed.
+def split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
+    """(fit, validation). Validation is never learnt from, so a species with few sources gives none to it."""
+    sources = {(clip.label, clip.group) for clip in corpus.clips(FOCAL)}
+    counts = Counter(label for label, _ in sources)
+    kept = {group for label, group in sources if counts[label] < _SOURCES_TO_SPARE_ONE}
+    return corpus.split(_VALIDATION_SHARE, seed, unstratified=(FIELD, OTHER, AMBIENCE), kept=kept)
 
-    Recordings are too few to spare any for good. So models trained without the validation sources
-    give the calibration, and the models that ship learn from everything.
-    """
-    corpus = job.corpus
-    if not any(corpus.others):
+
+def train(job: SpeciesJob, steps: int, checkpoints: Path, scheme: Scheme | None = None) -> Bundle:
+    """`steps` of CNN training; with none, the bundle holds HMMs alone and TensorFlow is not needed."""
+    species, met_strangers = job.corpus.labels(FOCAL), bool(job.corpus.clips(OTHER))
+    if not met_strangers:
         log.warning("with no --others, nothing shows how often unknown birds will pass for these species")
-    if not steps and len(corpus.species) == 1:
+    if not steps and len(species) == 1:
         log.warning("the HMMs of a lone species have no rival to beat and will hardly alert; use --add")
-    found = study(corpus.clips, spectra=steps > 0, jobs=job.jobs)
-    counts = take_census(corpus.birds, found.seconds)
-    birds, impostors = ([found.recordings[c] for c in clips] for clips in (corpus.birds, corpus.negatives))
-    hmms = train_hmms(birds, impostors, job.jobs, scheme)
-    fit, validation = corpus.split(VALIDATION_SHARE, job.seed)
-    early_cnn, cnn, bank = _train_cnn(corpus, fit, found, steps, job.seed) if steps else (None, None, None)
-    trials = track(trials_of(validation, with_surroundings, job.seed), "Calibrating")
-    early_hmms = _early_hmms(hmms, corpus, fit, found, job.jobs)
-    calibration = calibrate(early_hmms, early_cnn, trials, met_strangers=any(corpus.others))
-    log.info("%s", calibration.outcome)
+    tracked, counts = _read(job, spectra=steps > 0)
+    fit, validation = split(job.corpus, job.seed)
+    hmms = fit_hmms([tracked[clip] for clip in fit.clips(FOCAL)], job.jobs)
+    impostors = [tracked[clip] for clip in validation.clips(OTHER, AMBIENCE)]
+    hmms = with_fitted_scoring(hmms, [tracked[clip] for clip in validation.clips(FOCAL)], impostors, scheme)
+    cnn, files = None, {}
+    if steps:
+        from edge.training.species.network import train_cnn
 
-    models = SpeciesModels(hmms, cnn, calibration.fusion)
+        classes = classes_of(fit)
+        scenes = partial(SpeciesScene, fit, tracked, classes)
+        cnn = train_cnn(scenes, len(classes), steps, job.seed, checkpoints / "cnn.npz")
+        files = SpeciesRehearsal.draw(
+            cnn, classes, scenes(job.seed), min(_REHEARSED_WINDOWS, 60 * len(classes))
+        ).to_files()
+
+    wary = not met_strangers and len(species) < _FEW_SPECIES
+    usual = calibration.usual_weights(cnn is not None, wary)
+    sets = calibration.validate(SpeciesModels(hmms, cnn, Fusion(usual)), validation, job.seed)
+    weights = calibration.fit_weights([] if wary else sets, np.array([*usual.values()])).round(4)
+    thresholds, outcome = calibration.choose_thresholds(sets, weights, len(species))
+    log.info("%s", outcome)
+    files[EXAMPLES] = {
+        label: logits[truth].astype(np.float32)
+        for each in sets
+        if each.role == FOCAL
+        for label, logits, truth in zip(species, each.logits(weights).T, each.truth.T, strict=True)
+        if truth.any()
+    }
+    models = SpeciesModels(hmms, cnn, Fusion(dict(zip(usual, weights.tolist(), strict=True))))
+    limits = dict(zip(species, thresholds, strict=True))
+    # A group that is named by its file would put the trainer's own paths in the bundle.
+    held = {"held_out_groups": sorted({Path(clip.group).name for clip in validation.clips(FOCAL, FIELD)})}
     manifest = Manifest(
-        kind="species",
-        name=job.name,
-        labels=hmms.labels,
-        thresholds=calibration.thresholds,
-        settings=models.to_settings(),
-        region=job.region,
-        common_names=corpus.common_names,
-        credits=tuple(credits_of(corpus.clips)),
+        kind="species", name=job.name, labels=(), thresholds=limits, settings=held, region=job.region
     )
-    files = {**models.to_files(), **(bank.to_files() if bank else {}), EXAMPLES: calibration.examples}
-    card = new_card(manifest, corpus, counts, calibration.outcome, cnn is not None, job.command)
-    return save_bundle(job.out, manifest, files, card)
+    outcome += " The models never learnt from what was held out, but it set the confidences and thresholds."
+    return _save(job, manifest, models, files, counts, outcome)
 
 
-def _train_cnn(corpus: Corpus, fit: Corpus, found: Study, steps: int, seed: int) -> tuple[Cnn, Cnn, Bank]:
-    """The CNN after a third of the steps, on `fit` alone; and after the rest, on everything."""
-    from edge.training.species.network import Trainer
-
-    classes = classes_of(corpus)
-    trainer = Trainer(len(classes), seed)
-    mixer = mixer_of(fit, classes, found.powers, seed)
-    trainer.train(mixer, steps // 3, "Training the CNN for calibration")
-    early = trainer.export(mixer)
-    mixer = mixer_of(corpus, classes, found.powers, seed + 1)
-    trainer.train(mixer, steps - steps // 3, "Training the CNN on everything")
-    cnn = trainer.export(mixer)
-    return early, cnn, Bank.draw(cnn, classes, mixer)
+def known_names(base: Bundle) -> list[str]:
+    """Its species, and the sounds that its CNN learnt to reject."""
+    has_cnn = NETWORK_FILE in base.manifest.sha256
+    return SpeciesRehearsal.from_bundle(base).classes if has_cnn else list(base.manifest.labels)
 
 
-def _early_hmms(final: HmmSet, corpus: Corpus, fit: Corpus, found: Study, jobs: int) -> HmmSet:
-    notes: Counter[str] = Counter()
-    for clip in fit.birds:
-        notes[clip.label] += sum(map(len, found.recordings[clip].utterances))
-    # A species whose only notes were held out has to have them back.
-    clips = dict.fromkeys([*fit.birds, *(c for c in corpus.birds if notes[c.label] < FEWEST_NOTES)])
-    return replace(fit_hmms([found.recordings[clip] for clip in clips], jobs=jobs), blend=final.blend)
+def add(job: SpeciesJob, base: Bundle) -> Bundle:
+    """The other species' HMMs and regions, the network and the fusion stay as they are."""
+    models, old, species = SpeciesModels.from_bundle(base), base.manifest, job.corpus.labels(FOCAL)
+    rehearsal = SpeciesRehearsal.from_bundle(base) if models.cnn else None
+    tracked, counts = _read(job, spectra=rehearsal is not None)
+    for label in track(species, "Adding species"):
+        own = job.corpus.edited(lambda clip, role: clip if role != FOCAL or clip.label == label else None)  # noqa: B023
+        models = replace(models, hmms=add_species(models.hmms, [tracked[clip] for clip in own.clips(FOCAL)]))
+        if models.cnn and rehearsal:
+            new = SpeciesRehearsal.draw(
+                models.cnn, [label], SpeciesScene(own, tracked, [label], job.seed), _TAUGHT_WINDOWS
+            )
+            cnn, rehearsal = rehearsal.teach(models.cnn, label, models.hmms.labels.index(label), new)
+            models = replace(models, cnn=cnn)
+    regions = {label: job.region for label in species if job.region or label not in old.labels}
+    thresholds = dict.fromkeys(species, statistics.median_high(old.thresholds.values())) | old.thresholds
+    manifest = old.model_copy(
+        update={"name": job.name, "thresholds": thresholds, "regions": old.regions | regions}
+    )
+    examples = {label: logits for label, logits in base.arrays(EXAMPLES).items() if label not in species}
+    outcome = "The species below were added or trained anew. The others' calibration is not checked on them."
+    files = {**(rehearsal.to_files() if rehearsal else {}), EXAMPLES: examples}
+    return _save(job, manifest, models, files, counts, outcome, base)
+
+
+def _read(job: SpeciesJob, spectra: bool) -> tuple[dict[Clip, TrackedClip], card.Counts]:
+    tracked = dict(zip(job.corpus.clips(), extract(job.corpus.clips(), job.jobs, spectra), strict=True))
+    return tracked, card.count([tracked[clip] for clip in job.corpus.clips(FOCAL)])
+
+
+def _save(
+    job: SpeciesJob,
+    manifest: Manifest,
+    models: SpeciesModels,
+    files: Mapping[str, Arrays],
+    counts: card.Counts,
+    outcome: str,
+    base: Bundle | None = None,
+) -> Bundle:
+    clips = job.corpus.clips()
+    names = {c.label: c.extra["common_name"] for c in job.corpus.clips(FOCAL) if c.extra.get("common_name")}
+    manifest = manifest.model_copy(
+        update={
+            "labels": models.hmms.labels,
+            "settings": manifest.settings | models.to_settings(),
+            "common_names": manifest.common_names | names,
+            "credits": (*manifest.credits, *credits_of(clips)),
+        }
+    )
+    method = "element HMMs and an int8 CNN, fused" if models.cnn else "element HMMs alone"
+    summary = f"{len(manifest.labels)} species, named by {method}."
+    sections = card.sections(manifest, counts, outcome, models.cnn is not None)
+    text = write_card(f"Species bundle: {job.name}", summary, sections, clips, job.command, base)
+    return save_bundle(job.out, manifest, {**models.to_files(), **files}, text)

@@ -12,7 +12,7 @@ from edge.audio.synthetic_song import SPECIES
 from edge.audio.synthetic_song import song as known_song
 from edge.cli.main import main
 from edge.datasets.clips import Clip
-from edge.evaluation.species.verdicts import Mix, random_mixes
+from edge.evaluation.species.scores import load_mix, random_mixes
 from edge.models.bundle import MANIFEST, shipped
 from tests.dsp.tracks.signals import chirp, scene, song
 
@@ -60,6 +60,24 @@ def test_the_report_has_every_figure_table_and_picture(tmp_path):
     assert (out / "det.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_field_clips_count_every_species_that_they_list(tmp_path):
+    bird = scene(6, [(0.5, 0.2 * known_song()[: 5 * RATE_HZ])], noise=0.002)
+    labels = [f"{SPECIES}; Corvus corax", "Avis ignota;Avis nova", "background", ""]
+    for name, samples in enumerate([bird, bird, scene(2, []), bird]):
+        write(tmp_path, "site", samples, str(name))
+    rows = "".join(f"site/{name}.wav,{label}\n" for name, label in enumerate(labels))
+    (tmp_path / "manifest.csv").write_text(f"path,label\n{rows}")
+    model = bundle_that_alerts_only_on(SPECIES, tmp_path / "model")
+    result = evaluate(tmp_path / "manifest.csv", "--model", model, "--ablation", "-o", tmp_path / "out")
+    assert result.exit_code == 0, result.output
+    sections = json.loads((tmp_path / "out" / "report.json").read_text())["sections"]
+    figures = sections["3 field clips of manifest.csv"]
+    assert (
+        figures["default alerts: recall"] == figures["default alerts: precision"] == {"hits": 1, "total": 2}
+    )
+    assert 0.25 < figures["CNN alone: average precision"] < 0.5
+
+
 def test_the_papers_protocol_separates_species_that_differ(tmp_path):
     for n in range(8):
         low, high = 1500 * 1.45 ** (n // 2), 2000 * 1.45 ** (n // 2)
@@ -81,8 +99,8 @@ def test_a_mix_holds_different_species_equally_loud(tmp_path):
         write(tmp_path, "loud", chirp(1000, 1000, 2, 0.5), "b"),
         write(tmp_path, "soft", chirp(3000, 3000, 1, 0.005)),
     ]
-    assert all({clip.label for clip in mix.clips} == {"loud", "soft"} for mix in random_mixes(clips, 2, 10))
-    spectrum = np.abs(np.fft.rfft(Mix(tuple(clips[1:])).load()[-RATE_HZ:]))
+    assert all({clip.label for clip in mix} == {"loud", "soft"} for mix in random_mixes(clips, 2, 10))
+    spectrum = np.abs(np.fft.rfft(load_mix(clips[1:])[-RATE_HZ:]))
     assert spectrum[1000] == pytest.approx(spectrum[3000], rel=0.02)
 
 

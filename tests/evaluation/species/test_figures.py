@@ -1,34 +1,20 @@
 import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
 
-from edge.evaluation.species.figures import Ranking, Share, alert_shares, misnamed, species_rows
-from edge.evaluation.species.verdicts import Verdict
-
-SPECIES = ("a", "b", "c")
-
-
-def verdict(labels, scores, incidents=""):
-    return Verdict(tuple(labels), labels, 10, np.float32(scores), -np.float32(scores), tuple(incidents))
-
-
-VERDICTS = [
-    verdict("a", [3, 1, 0], "aab"),
-    verdict("b", [2, 1, 0], "a"),
-    verdict("c", [-np.inf] * 3),
-    verdict("ac", [2, 1, 3], "c"),
-]
+from edge.evaluation.species.field import average_precision
+from edge.evaluation.species.scores import among_the_best
 
 
 def test_top_k_counts_each_bird_and_gives_silence_no_credit():
-    assert Ranking.of(VERDICTS, SPECIES).top == Share(3, 5)
+    scores = np.float32([[3, 1, 0], [2, 1, 0], [-np.inf] * 3, [2, 1, 3], [1, 2, 3]])
+    truth = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [0, 0, 0]], bool)
+    assert among_the_best(scores, truth).sum(axis=1).tolist() == [1, 0, 0, 2, 0]
 
 
-def test_alerts_are_counted_once_for_a_recording_and_species():
-    assert alert_shares(VERDICTS) == (Share(2, 5), Share(2, 4))
-    assert misnamed(VERDICTS) == Share(2, 4)
-
-
-def test_the_table_has_each_species_own_counts():
-    ranking = Ranking.of(VERDICTS, SPECIES)
-    rows = species_rows(VERDICTS, dict.fromkeys(SPECIES, 5), ranking, ranking)
-    counts = [(row.recordings, row.top_1, row.alerted, row.wrong_alerts) for row in rows]
-    assert counts == [(2, 2, 1, 1), (1, 0, 0, 1), (2, 1, 1, 0)]
+def test_average_precision_is_scikit_learns_with_ties_and_no_opinions():
+    rng = np.random.default_rng(0)
+    truth = rng.random((50, 6)) < 0.2
+    scores = np.maximum(np.round(truth + rng.normal(size=truth.shape), 1), 0)
+    theirs = average_precision_score(truth.ravel(), scores.ravel())
+    assert average_precision(np.where(scores, scores, -np.inf), truth) == pytest.approx(theirs)

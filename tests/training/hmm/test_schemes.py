@@ -4,7 +4,7 @@ from edge.detectors.species.hmm.elements import SpeciesModel
 from edge.detectors.species.hmm.settings import Scheme
 from edge.training.hmm.schemes import (
     NOT_A_BIRD,
-    Heard,
+    Likelihoods,
     choose_scheme,
     with_impostor_statistics,
     with_outlier_compensation,
@@ -14,7 +14,7 @@ SPECIES = [SpeciesModel(None, None)] * 6
 
 
 def trials(logliks, truth):
-    return Heard(logliks.astype(np.float32), np.ones((len(truth), 1)), np.arange(len(truth)), truth)
+    return Likelihoods(logliks.astype(np.float32), np.ones((len(truth), 1)), np.arange(len(truth)), truth)
 
 
 def birds(rng):

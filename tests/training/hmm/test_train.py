@@ -10,8 +10,8 @@ from edge.detectors.species.hmm.stage import TrackScorer
 from edge.dsp.tracks.tracker import tracks_of
 from edge.system.errors import InputError
 from edge.training.hmm.clustering import cluster
-from edge.training.hmm.recordings import Recording
-from edge.training.hmm.train import add_species, cross_validate, fit_hmms, train_hmms
+from edge.training.hmm.recordings import TrackedClip
+from edge.training.hmm.train import add_species, fit_hmms, with_fitted_scoring
 from tests.detectors.species.hmm.birds import recording, recordings, toy_hmms
 from tests.dsp.tracks.signals import song
 
@@ -38,13 +38,13 @@ def test_elements_take_the_pitch_and_duration_of_the_notes():
     assert model.elements.share.sum() + model.remainder.share.sum() == pytest.approx(1)
 
 
-def test_training_is_repeatable_on_any_number_of_threads():
+def test_training_is_repeatable_on_any_number_of_cores():
     np.testing.assert_equal(fit_hmms(recordings(), jobs=2).to_arrays(), toy_hmms().to_arrays())
 
 
 def test_an_added_species_is_recognised_and_the_others_stay():
     first, second = (tracks_of(song([(9000, 8000, 0.05)], seed=seed)) for seed in (0, 1))
-    hmms = add_species(toy_hmms(), [Recording("Crest", "a", first)])
+    hmms = add_species(toy_hmms(), [TrackedClip("Crest", "a", first)])
     assert hmms.labels == (*toy_hmms().labels, "Crest")
     assert all(new is old for new, old in zip(hmms.species, toy_hmms().species, strict=False))
     assert last_scores(hmms, second).argmax() == len(hmms.labels) - 1
@@ -58,18 +58,14 @@ def test_adding_a_known_species_replaces_it_in_place():
 
 def test_three_notes_are_enough_and_two_are_named_as_too_few():
     riser = recording("Riser", 0)
-    hmms = train_hmms([replace(riser, tracks=riser.tracks[:3])], jobs=1)
+    hmms = fit_hmms([replace(riser, tracks=riser.tracks[:3])], jobs=1)
     assert last_scores(hmms, riser.tracks) > last_scores(hmms, recording("Dove", 0).tracks)
     with pytest.raises(InputError, match="Riser: its recordings hold 2 tonal notes"):
         fit_hmms([replace(riser, tracks=riser.tracks[:2])])
 
 
-def test_a_species_with_one_group_is_never_held_out():
-    heard = cross_validate([r for r in recordings() if r.label != "Dove"] + [recording("Dove", 0)], jobs=1)
-    assert sorted(heard.truth) == [1, 1, 1, 2, 2, 2, 3, 3, 3]
-
-
 def test_a_chosen_scheme_is_kept_and_gets_its_statistics():
-    hmms = train_hmms(recordings(), jobs=1, scheme=Scheme(norm="z"))
+    unheard = [recording(label, 5) for label in toy_hmms().labels]
+    hmms = with_fitted_scoring(toy_hmms(), unheard, [], Scheme(norm="z"))
     assert hmms.scheme.norm == "z"
     assert all(model.impostor_mean < 0 for model in hmms.species)

@@ -11,7 +11,7 @@ from edge.audio.synthetic_song import SPECIES
 from edge.cli.main import main
 from edge.detectors.species.listener import SpeciesListener
 from edge.models.bundle import CARD, load_bundle, shipped
-from edge.training.species.rehearsal import Bank
+from edge.training.species.rehearsal import SpeciesRehearsal
 from tests.detectors.species.hearing import alerts, best_logits, great_tit
 from tests.detectors.species.hmm.birds import MOTIFS
 from tests.dsp.tracks.signals import chirp, scene, song
@@ -57,10 +57,14 @@ def test_without_tensorflow_a_folder_gives_hmms_that_alert(aviary, tmp_path, no_
 
 def test_a_toy_run_exports_a_cnn_that_the_node_runs(aviary, tmp_path):
     pytest.importorskip("tensorflow")
-    bundle = trained(tmp_path, aviary, "--steps", 3)
+    site = tmp_path / "site"
+    shutil.copytree(aviary / "Dove", site)
+    (site / "manifest.csv").write_text("path,label\n0.wav,dove;Stranger\n1.wav,Stranger\n2.wav,\n3.wav,\n")
+    bundle = trained(tmp_path / "out", aviary, "--steps", 8, "--field", site)
+    assert SpeciesRehearsal.from_bundle(bundle).classes[4:] == ["Stranger", "transposed song"]
     # It met no stranger, so it must lean on the HMMs' fit too.
     assert {"cnn_window", "hmm_fit"} <= bundle.manifest.settings["fusion"].keys()
-    assert Bank.from_bundle(bundle).classes[:4] == bundle.manifest.labels
+    assert SpeciesRehearsal.from_bundle(bundle).classes[:4] == list(bundle.manifest.labels)
     assert np.isfinite(best_logits(SpeciesListener(bundle), song(MOTIFS["Riser"], seed=9))["Riser"])
 
 
@@ -76,8 +80,10 @@ def test_audacity_labels_on_single_notes_train_a_bundle(tmp_path):
 
 def test_an_added_species_alerts_and_the_others_still_do(tmp_path, no_tensorflow):
     new = recordings(tmp_path / "new" / "Avis nova_Newcomer", NEWCOMER)
-    bundle = trained(tmp_path / "out", new, "--add")
+    bundle = trained(tmp_path / "out", new, "--add", "--region", "Borneo", -5, 8, 108, 120)
     listener = SpeciesListener(bundle)
+    assert list(bundle.manifest.absent_at(46.7, 6.3)) == ["Avis nova"]
+    assert list(bundle.manifest.absent_at(5.0, 117.8)) == list(listener.labels[:48])
     assert listener.labels == (*load_bundle(shipped("species"), "species").manifest.labels, "Avis nova")
     assert listener.common_names["Avis nova"] == "Newcomer"
     assert alerts(listener, song(NEWCOMER, seed=9, pitch=1.03)) == {"Avis nova"}
@@ -86,15 +92,17 @@ def test_an_added_species_alerts_and_the_others_still_do(tmp_path, no_tensorflow
 
 
 def test_a_known_name_is_taught_anew_however_it_is_spelt(tmp_path):
-    """One is a species of the bundle; the other, a bird that it had learnt to reject."""
+    """One is a species of the bundle; the other, a sound that it had learnt to reject."""
     recordings(tmp_path / "new" / "turdus_merula", NEWCOMER)
-    new = recordings(tmp_path / "new" / "accipiter_nisus", MOTIFS["Riser"])
+    new = recordings(tmp_path / "new" / "Church bells", MOTIFS["Riser"])
     bundle = trained(tmp_path / "out", new, "--add")
     listener = SpeciesListener(bundle)
-    assert listener.labels[48:] == ("Accipiter nisus",)
-    assert Bank.from_bundle(bundle).classes.count("Accipiter nisus") == 1
+    assert bundle.manifest.region_of("Turdus merula").name == "Europe"
+    assert bundle.manifest.region_of("church_bells") is None
+    assert listener.labels[48:] == ("church_bells",)
+    assert SpeciesRehearsal.from_bundle(bundle).classes.count("church_bells") == 1
     assert alerts(listener, song(NEWCOMER, seed=9)) == {"Turdus merula"}
-    assert alerts(listener, song(MOTIFS["Riser"], seed=9)) == {"Accipiter nisus"}
+    assert alerts(listener, song(MOTIFS["Riser"], seed=9)) == {"church_bells"}
 
 
 def test_a_species_with_no_notes_is_named(aviary, tmp_path):

@@ -19,7 +19,7 @@ SCANTY = 4.0  # the weight of notes that is trusted by half
 _MOST_UNCLEAR = 4  # most of a rainforest's tracks are barely over the noise, and tell little
 
 
-class Pool:
+class LikelihoodPool:
     """The weighted mean log-likelihood of recent utterances, in which old and faint ones fade."""
 
     def __init__(self, loudness_power: float) -> None:
@@ -50,7 +50,7 @@ class TrackScorer:
         self._hmms = replace(hmms, species=emptied)
         self._matcher = Matcher(hmms.species, hmms.blend)
         self._grouper = Grouper()
-        self._pool = Pool(hmms.blend.loudness_power)
+        self._pool = LikelihoodPool(hmms.blend.loudness_power)
 
     def push(self, tracks: Iterable[Track], reported: int = 0) -> list[Utterance]:
         """`reported` is the tracker's own, and lets an utterance time out in silence."""
@@ -59,7 +59,7 @@ class TrackScorer:
     def flush(self) -> list[Utterance]:
         """Judge what is left, and forget it all."""
         utterances = [self._score(group) for group in self._grouper.flush()]
-        self._pool = Pool(self._hmms.blend.loudness_power)
+        self._pool = LikelihoodPool(self._hmms.blend.loudness_power)
         return utterances
 
     def _score(self, group: list[Track]) -> Utterance:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from edge.dsp.tracks.tracker import tracks_of
-from edge.training.hmm.recordings import Recording
+from edge.training.hmm.recordings import TrackedClip
 from edge.training.hmm.train import fit_hmms
 from tests.dsp.tracks.signals import song
 
@@ -17,7 +17,7 @@ MOTIFS = {
 
 @cache
 def recording(label, seed):
-    return Recording(label, f"{label} {seed}", tracks_of(song(MOTIFS[label], seed=seed)))
+    return TrackedClip(label, f"{label} {seed}", tracks_of(song(MOTIFS[label], seed=seed)))
 
 
 def recordings():
