@@ -2,7 +2,6 @@
 
 import importlib.util
 import logging
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -27,7 +26,7 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 @click.option(
     "--steps",
     type=click.IntRange(3, 1_000_000),
-    help="The CNN's batches of 48 windows.  [default: 200 for each species, within 600 to 9,000]",
+    help="The CNN's batches of 48 windows.  [default: 300 for each species, within 600 to 16,000]",
 )
 @click.option(
     "--region",
@@ -69,6 +68,7 @@ def command(
     from edge.detectors.species.hmm.settings import parse_scheme
     from edge.models.bundle import CARD, Region, load_bundle, shipped
     from edge.system.workers import cores
+    from edge.training.backend import load_tensorflow
     from edge.training.output import checkpoint_folder, claim_folder
     from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER, gather
     from edge.training.species.train import SpeciesJob, add, known_names, train
@@ -100,10 +100,9 @@ def command(
             err=True,
         )
         hmm_only = True
-    # TensorFlow reads these when it is imported.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    steps = 0 if hmm_only else steps or min(max(200 * len(corpus.labels(FOCAL)), 600), 9000)
+    if not (start or hmm_only):
+        load_tensorflow()
+    steps = 0 if hmm_only else steps or min(max(300 * len(corpus.labels(FOCAL)), 600), 16_000)
     with checkpoint_folder(corpus, steps, seed) as checkpoints:
         bundle = add(job, start) if start else train(job, steps, checkpoints, scoring)
     click.echo(f"{out} now holds {len(bundle.manifest.labels)} species; {out / CARD} describes them.")

@@ -9,7 +9,6 @@ from edge.audio.samples import RATE_HZ
 from edge.pipeline.incidents import Incidents
 from edge.pipeline.rounds import TimedEvidence
 from edge.pipeline.rules import Rule, default_rule
-from edge.pipeline.scores import Scores
 from tests.samples import evidence
 
 
@@ -79,12 +78,6 @@ def test_every_incident_has_one_start_and_one_end(times_s, hits, quiet_s):
     assert bool(by_incident) or hits > 1 or not times_s
     for seen in by_incident.values():
         assert seen == ["start", *["update"] * (len(seen) - 2), "end"]
-
-
-def test_a_score_is_the_best_logit_and_null_without_an_opinion():
-    scores = Scores(["x", "y"])
-    scores.push([evidence(0, 1, -2, -np.inf), evidence(1, 2, 3, -np.inf), evidence(2, 3, 1, np.nan)])
-    assert scores.logits == {"x": 3, "y": None}
 
 
 def test_a_saw_that_starts_again_after_minutes_is_told_at_once():

@@ -60,12 +60,12 @@ def evaluate_as_paper(clips: Sequence[Clip], non_birds: Sequence[Clip], out: Pat
     development, test = trials(normers, to_fit[:: 1 + len(to_fit) // _MOST_TO_FIT]), trials(targets, to_test)
     report = SpeciesReport("")
     for name, heading, blend in (("paper", "The paper's", PAPER_BLEND), ("ours", "Our", Blend())):
-        fitted_on, _ = _hear(replace(hmms, blend=blend), development, cohort)
-        heard, sources = _hear(replace(hmms, blend=blend), test, cohort)
-        rates = _error_rates(hmms, fitted_on, heard, sources, cohort, targets)
+        fitted_on, _ = _score_utterances(replace(hmms, blend=blend), development, cohort)
+        likelihoods, sources = _score_utterances(replace(hmms, blend=blend), test, cohort)
+        rates = _error_rates(hmms, fitted_on, likelihoods, sources, cohort, targets)
         report.sections[f"{heading} likelihood"] = {**rates}
         draw_det(rates, f"{heading} likelihood", out / f"det-{name}.png")
-    is_bird = heard.truth != NOT_A_BIRD
+    is_bird = likelihoods.truth != NOT_A_BIRD
     report.title = (
         f"Equal error rates: {len(cohort)} background, {len(normers)} z-norm and {len(targets)} target "
         f"species; {is_bird.sum()} bird and {(~is_bird).sum()} non-bird utterances"
@@ -95,7 +95,7 @@ def one_second_utterances(recording: TrackedClip) -> list[Notes]:
     return [run for run in runs if run.seconds.sum() >= 0.5]
 
 
-def _hear(
+def _score_utterances(
     hmms: HmmSet, recordings: Sequence[tuple[TrackedClip, int]], cohort: Indices
 ) -> tuple[Likelihoods, Indices]:
     """Each utterance as a trial, and the number of its recording."""
@@ -112,14 +112,16 @@ def _hear(
             sources.append(number)
     if set(truth) <= {NOT_A_BIRD}:
         raise InputError("the recordings' last thirds hold too little song; use longer recordings")
-    heard = Likelihoods(np.array(logliks), np.ones((len(truth), 1)), np.arange(len(truth)), np.array(truth))
-    return heard, np.array(sources)
+    likelihoods = Likelihoods(
+        np.array(logliks), np.ones((len(truth), 1)), np.arange(len(truth)), np.array(truth)
+    )
+    return likelihoods, np.array(sources)
 
 
 def _error_rates(
     hmms: HmmSet,
     fitted_on: Likelihoods,
-    heard: Likelihoods,
+    likelihoods: Likelihoods,
     sources: Indices,
     cohort: Indices,
     targets: Indices,
@@ -127,11 +129,11 @@ def _error_rates(
     species = with_impostor_statistics(hmms.species, fitted_on, cohort)
 
     def rate(scheme: Scheme, non_birds: bool = False) -> ErrorRate:
-        scores = heard.against(heard.scores(scheme, species, cohort), non_birds)
-        return error_rate(scores[:, targets], heard.is_target[:, targets], sources, _RESAMPLES)
+        scores = likelihoods.against(likelihoods.scores(scheme, species, cohort), non_birds)
+        return error_rate(scores[:, targets], likelihoods.is_target[:, targets], sources, _RESAMPLES)
 
     rates = {f"birds: {scheme}": rate(scheme) for scheme in SCHEMES}
-    if NOT_A_BIRD in heard.truth:
+    if NOT_A_BIRD in likelihoods.truth:
         plain = Scheme(gamma=6)
         compensated = with_outlier_compensation(plain, species, fitted_on, cohort)
         rates[f"birds: {compensated}"] = rate(compensated)

@@ -52,11 +52,11 @@ class Likelihoods:
 
 
 def with_impostor_statistics(
-    species: Sequence[SpeciesModel], heard: Likelihoods, cohort: Cohort = EVERYONE
+    species: Sequence[SpeciesModel], likelihoods: Likelihoods, cohort: Cohort = EVERYONE
 ) -> tuple[SpeciesModel, ...]:
-    """Give each species z-norm's mean and spread, from the other birds in `heard`."""
-    scores = heard.scores(Scheme(), species, cohort)
-    impostors = ~heard.is_target & (heard.truth != NOT_A_BIRD)[:, None]
+    """Give each species z-norm's mean and spread, from the other birds in `likelihoods`."""
+    scores = likelihoods.scores(Scheme(), species, cohort)
+    impostors = ~likelihoods.is_target & (likelihoods.truth != NOT_A_BIRD)[:, None]
     columns = (scores[impostors[:, s], s] for s in range(len(species)))
     return tuple(
         replace(model, impostor_mean=float(column.mean()), impostor_spread=float(column.std()) + 0.01)
@@ -66,29 +66,31 @@ def with_impostor_statistics(
     )
 
 
-def choose_scheme(species: Sequence[SpeciesModel], heard: Likelihoods) -> Scheme:
+def choose_scheme(species: Sequence[SpeciesModel], likelihoods: Likelihoods) -> Scheme:
     """The scheme with the lowest equal error rate against other birds."""
     if len(species) < 3:  # with one rival, all schemes rank alike
         return SCHEMES[0]
-    return min(SCHEMES, key=lambda scheme: heard.error_rates(heard.scores(scheme, species))[0])
+    return min(SCHEMES, key=lambda scheme: likelihoods.error_rates(likelihoods.scores(scheme, species))[0])
 
 
 def with_outlier_compensation(
-    scheme: Scheme, species: Sequence[SpeciesModel], heard: Likelihoods, cohort: Cohort = EVERYONE
+    scheme: Scheme, species: Sequence[SpeciesModel], likelihoods: Likelihoods, cohort: Cohort = EVERYONE
 ) -> Scheme:
     """Fit α, β and K of equation 2 to reject what is no bird, at no real cost among birds."""
-    own = heard.best(heard.logliks)[heard.is_target]
+    own = likelihoods.best(likelihoods.logliks)[likelihoods.is_target]
     poor = float(np.percentile(own, 5))
     best = scheme = scheme.model_copy(update={"outlier_penalty": 0.0, "outlier_shift": poor})
-    if len(species) == 1 or not (heard.truth == NOT_A_BIRD).any():
+    if len(species) == 1 or not (likelihoods.truth == NOT_A_BIRD).any():
         return scheme
-    scores = cohort_scores(heard.logliks, scheme, species, cohort, heard.trust)
-    among_birds, lowest = heard.error_rates(heard.best(scores))
+    scores = cohort_scores(likelihoods.logliks, scheme, species, cohort, likelihoods.trust)
+    among_birds, lowest = likelihoods.error_rates(likelihoods.best(scores))
     for shift, slope, penalty in product(_SHIFTS, _SLOPES, _PENALTIES):
         terms = (poor + shift, slope, penalty * float(scores.std()))
         names = ("outlier_shift", "outlier_slope", "outlier_penalty")
         candidate = scheme.model_copy(update=dict(zip(names, terms, strict=True)))
-        birds, others = heard.error_rates(heard.best(scores - outlier_penalties(heard.logliks, candidate)))
+        birds, others = likelihoods.error_rates(
+            likelihoods.best(scores - outlier_penalties(likelihoods.logliks, candidate))
+        )
         if others < lowest and birds <= among_birds + _HARMLESS:
             best, lowest = candidate, others
     return best

@@ -47,14 +47,14 @@ def with_fitted_scoring(
     if all(truth == NOT_A_BIRD for truth, _ in trials):
         return replace(hmms, scheme=scheme or Scheme())
     rows = [utterance for _, utterances in trials for utterance in utterances]
-    heard = Likelihoods(
+    likelihoods = Likelihoods(
         np.array([row.pooled_logliks for row in rows]),
         np.array([[row.trust] for row in rows]),
         np.cumsum([0, *(len(utterances) for _, utterances in trials[:-1])]),
         np.array([truth for truth, _ in trials]),
     )
-    species = with_impostor_statistics(hmms.species, heard)
-    scheme = with_outlier_compensation(scheme or choose_scheme(species, heard), species, heard)
+    species = with_impostor_statistics(hmms.species, likelihoods)
+    scheme = with_outlier_compensation(scheme or choose_scheme(species, likelihoods), species, likelihoods)
     return replace(hmms, species=species, scheme=scheme)
 
 

@@ -24,15 +24,19 @@ def birds(rng):
 
 def test_validation_picks_z_norm_when_some_models_always_fit_better():
     logliks, truth = birds(np.random.default_rng(0))
-    heard = trials(logliks + 2 * np.arange(6), truth)
-    assert choose_scheme(with_impostor_statistics(SPECIES, heard), heard).norm == "z"
+    likelihoods = trials(logliks + 2 * np.arange(6), truth)
+    assert choose_scheme(with_impostor_statistics(SPECIES, likelihoods), likelihoods).norm == "z"
 
 
 def test_outlier_compensation_rejects_what_no_model_fits():
     rng = np.random.default_rng(0)
     logliks, truth = birds(rng)
-    heard = trials(np.vstack([logliks, rng.normal(-50, 5, (300, 6))]), np.append(truth, [NOT_A_BIRD] * 300))
-    before = heard.error_rates(heard.scores(Scheme(), SPECIES))
-    after = heard.error_rates(heard.scores(with_outlier_compensation(Scheme(), SPECIES, heard), SPECIES))
+    likelihoods = trials(
+        np.vstack([logliks, rng.normal(-50, 5, (300, 6))]), np.append(truth, [NOT_A_BIRD] * 300)
+    )
+    before = likelihoods.error_rates(likelihoods.scores(Scheme(), SPECIES))
+    after = likelihoods.error_rates(
+        likelihoods.scores(with_outlier_compensation(Scheme(), SPECIES, likelihoods), SPECIES)
+    )
     assert after[1] < before[1] / 4
     assert after[0] <= before[0] + 0.002
