@@ -18,13 +18,15 @@ from edge.detectors.kinds import THREATS, Kind
 from edge.mqtt import salvage
 from edge.mqtt.backoff import Backoff
 from edge.mqtt.messages.alert import Alert
-from edge.mqtt.store import FILE_NAME, Delivery, Entry, Store, count_waiting, is_damage
+from edge.mqtt.store import FILE_NAME, Delivery, Entry, NewerFormatError, Store, count_waiting
+from edge.system import database_files
 from edge.system.board import disk_free_mb
 
 T = TypeVar("T")
 
 _MAX_IN_MEMORY = 5_000
 _SETTLE_AFTER = 200
+_KEEP_DAMAGED = 3
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,7 @@ class Outbox:
                 try:
                     return action(self._store) if self._store else None
                 except sqlite3.Error as error:
-                    if not is_damage(error):
+                    if not _is_damage(error):
                         self._note_fault(error)
                         return None
                     self._unrepaired = error
@@ -216,22 +218,24 @@ class Outbox:
                     break
 
     def _open(self, read_only: bool) -> None:
-        # SQLite drops the rest of its log after one bad byte, and then deletes it.
-        log = salvage.readable_bytes(Path(f"{self._path}-wal"))
+        log = database_files.readable_bytes(database_files.log_of(self._path))
         self._close_store()
         try:
             if self._unrepaired:
                 raise self._unrepaired.with_traceback(None)
-            salvage.create_if_new(self._path)
-            salvage.check_header(self._path)
+            if database_files.is_absent(self._path):
+                # By way of a draft, so that a full card leaves no empty file that looks like damage.
+                with database_files.replacing(self._path, _KEEP_DAMAGED) as (draft, _):
+                    Store(draft).close()
+            database_files.check_header(self._path)
             self._store = Store(self._path, read_only)
             self._store.verify()
             self._hold(self._store.lacks(salvage.unsent_entries(log)))
         except sqlite3.Error as error:
-            if not is_damage(error):
+            if not _is_damage(error):
                 raise
             self._close_store()
-            self._start_afresh(error, salvage.readable_bytes(self._path) + log)
+            self._start_afresh(error, database_files.readable_bytes(self._path) + log)
         if not read_only:
             self._fault = None
             self._backoff.reset()
@@ -250,7 +254,10 @@ class Outbox:
         waited = count_waiting(self._path)
         saved = 0
         try:
-            with salvage.replacing(self._path) as (draft, aside), contextlib.closing(Store(draft)) as store:
+            with (
+                database_files.replacing(self._path, _KEEP_DAMAGED) as (draft, aside),
+                contextlib.closing(Store(draft)) as store,
+            ):
                 found = entries()
                 while batch := list(itertools.islice(found, 1000)):
                     saved += sum(entry.delivery == Delivery.WAITING for entry in batch)
@@ -284,6 +291,10 @@ class Outbox:
         if self._store:
             self._store.close()
         self._store = None
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return not (database_files.is_disk_fault(error) or isinstance(error, NewerFormatError))
 
 
 def _worth(entry: Entry) -> tuple[bool, bool, bool]:

@@ -5,17 +5,12 @@ all. But each row is a record that describes itself (sqlite.org/fileformat.html,
 here wherever it lies. Only a row whose own bytes are damaged is lost.
 """
 
-import contextlib
-import os
 import re
-import sqlite3
 import struct
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from edge.mqtt.messages.alert import Alert
-from edge.mqtt.store import Delivery, Entry, Store
+from edge.mqtt.store import Delivery, Entry
 
 # The header's length and the six columns' serial types; then the values, as far as the alert's id.
 _RECORD = re.compile(
@@ -23,69 +18,8 @@ _RECORD = re.compile(
     rb'[a-z]{5,8}(?P<large_state>[\x02\x03]?)(?=\{"v":1,"id":"(?P<id>[^"]{1,200})")',
     re.DOTALL,
 )
-_SECTOR_BYTES = 4096
-_KEEP_DAMAGED = 3
-_DRAFT = "outbox-new.db"
 _FLOAT, _ZERO, _ONE = 7, 8, 9
 _INTEGER_BYTES = (0, 1, 2, 3, 4, 6, 8)
-
-
-def check_header(path: Path) -> None:
-    """SQLite takes an empty file for a new one, and a bad write version for a file that it may only read."""
-    if not path.exists() or path.stat().st_size == 0:
-        raise sqlite3.DatabaseError("the file is empty")
-    with path.open("rb") as file:
-        if max(file.read(20)[18:], default=0) > 2:
-            raise sqlite3.DatabaseError("its header is wrong")
-
-
-def create_if_new(path: Path) -> None:
-    """By way of a draft, so that a full card leaves no empty file that looks like damage."""
-    if not path.exists() and not Path(f"{path}-wal").exists():
-        # A power cut in the middle of `replacing` leaves a draft that holds the alerts.
-        draft = path.with_name(_DRAFT)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not draft.exists():
-            with replacing(path):
-                Store(draft).close()
-        else:
-            Path(f"{draft}-wal").unlink(missing_ok=True)
-            draft.rename(path)
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[tuple[Path, Path]]:
-    """A draft that takes the file's place once it is written, and the name that the file then has."""
-    draft, aside = path.with_name(_DRAFT), path.with_name(f"outbox-damaged-{time.time_ns()}.db")
-    older = sorted(path.parent.glob("outbox-damaged-*.db"))
-    for stale in (draft, *older[: 1 - _KEEP_DAMAGED]):
-        _delete(stale)
-    try:
-        yield draft, aside
-        if Path(f"{draft}-wal").exists():
-            raise OSError("the card is full")  # SQLite closes without a word when it cannot empty its log.
-    except BaseException:
-        _delete(draft)
-        raise
-    for suffix in ("-wal", "-shm", ""):
-        with contextlib.suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    draft.rename(path)
-
-
-def _delete(database: Path) -> None:
-    for file in database.parent.glob(f"{database.name}*"):
-        file.unlink()
-
-
-def readable_bytes(path: Path) -> bytearray:
-    """The file, less any sector that the card cannot read. Empty if there is no file."""
-    content = bytearray()
-    with contextlib.suppress(FileNotFoundError), path.open("rb", buffering=0) as file:
-        for offset in range(0, path.stat().st_size, _SECTOR_BYTES):
-            with contextlib.suppress(OSError):
-                content += os.pread(file.fileno(), _SECTOR_BYTES, offset)
-    return content
 
 
 def unsent_entries(content: bytearray) -> Iterator[Entry]:

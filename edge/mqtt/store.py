@@ -15,6 +15,7 @@ from pathlib import Path
 from edge.detectors.kinds import THREATS, Kind
 from edge.mqtt.messages.alert import Alert
 from edge.mqtt.messages.fields import iso
+from edge.system.database_files import connect, open_to_read
 
 FORMAT = 1
 """A new format must change the schema's text: that tells it from a damaged version number."""
@@ -77,17 +78,10 @@ class NewerFormatError(sqlite3.Error):
     pass
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    """Whether the file's content is at fault, and not a full, read-only or busy card."""
-    cause = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").partition("_")[0]
-    of_the_card = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "NOMEM", "PERM", "PROTOCOL", "READONLY")
-    return cause not in of_the_card and not isinstance(error, NewerFormatError)
-
-
 class Store:
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self.read_only = read_only
-        self._db = _reader(path) if read_only else _connect(path, "mode=rwc")
+        self._db = open_to_read(path) if read_only else connect(path)
         try:
             self._check_format()
             self.stream: str = self._db.execute("SELECT (SELECT stream FROM outbox)").fetchone()[0]
@@ -264,31 +258,10 @@ class Store:
 
 def count_waiting(path: Path) -> int | None:
     """How many alerts waited in a damaged file, if its index can still say."""
-    with contextlib.suppress(sqlite3.Error), contextlib.closing(_reader(path, lenient=True)) as db:
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(open_to_read(path, lenient=True)) as db:
         query = "SELECT count(*) FROM alerts INDEXED BY by_state WHERE state = 0"
         return int(db.execute(query).fetchone()[0])
     return None
-
-
-def _connect(path: Path, options: str) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?{options}"
-    return sqlite3.connect(uri, uri=True, timeout=2, check_same_thread=False)
-
-
-def _reader(path: Path, lenient: bool = False) -> sqlite3.Connection:
-    """Even reading needs a shared index of the log, which a full or read-only card cannot make.
-
-    But then nobody is writing either, so the index may be private and the file go unlocked.
-    """
-    private = "vfs=unix-none" if Path(f"{path}-wal").exists() else "immutable=1"
-    db = _connect(path, "mode=ro")
-    try:
-        db.executescript(f"PRAGMA writable_schema = {lenient}; PRAGMA user_version")
-    except sqlite3.Error:
-        db.close()
-        db = _connect(path, f"mode=ro&{private}")
-        db.executescript(f"PRAGMA writable_schema = {lenient}; PRAGMA locking_mode = EXCLUSIVE")
-    return db
 
 
 def _schema_of(db: sqlite3.Connection) -> set[tuple[str, str]]:

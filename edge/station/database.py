@@ -1,17 +1,25 @@
 """The station's SQLite file. Readers have their own connections, and never wait for the writer."""
 
+import re
+import secrets
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from sqlite3 import Connection
 
-from edge.station.migration import VERSION, migrate, version_of
+from edge.station import gaps, incidents, salvage
+from edge.station.clock import now_ms
+from edge.station.migration import VERSION, columns_of, migrate, our_columns, version_of
+from edge.system import database_files
 from edge.system.errors import InputError
+from edge.system.storage import write_atomically
 
 FILE_NAME = "station.db"
+KEEP_DAMAGED = 10
 
 Repair = Callable[[Path, str], None]
 """Puts a sound file in the place of a damaged one. It is given the finding."""
@@ -24,32 +32,38 @@ class Database:
     """A full disk is an OperationalError, and so is damage once it has been repaired: try again."""
 
     def __init__(self, folder: Path, repair: Repair | None = None) -> None:
+        """Only the station itself gives a `repair`. It then starts whatever the disk's state, to forward threats."""
         self.path = folder / FILE_NAME
         self._repair = repair
         self._lock = threading.RLock()
         self._writer: Connection | None = None
+        self._logged: list[bytes] = []
+        """The alerts in the log that a power cut left, until they are known to be stored."""
+        # For as long as the file cannot be read.
+        self.id, self.secret, self.created_ms = kept_id(self.path), secrets.token_hex(32), now_ms()
         try:
             # Clips may hold voices.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-            row = self._start()
+            self._start()
         except (OSError, sqlite3.OperationalError) as error:
             raise InputError(f"{self.path}: {error}; check the folder's owner and free space") from error
         except sqlite3.DatabaseError as error:
             raise InputError(
                 f"{self.path} is damaged ({error}); start the station, which repairs it"
             ) from error
-        self.id: str = row["id"]
-        self.secret: str = row["secret"]
-        self.created_ms: int = row["created_ms"]
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, which is on the disk when the block ends."""
-        with self._lock, self._repairing(), self._opened() as writer:
-            writer.execute("BEGIN IMMEDIATE")
-            yield writer
+        with self._lock:
+            with self._repairing(), self._opened() as writer:
+                writer.execute("BEGIN IMMEDIATE")
+                for alert in salvage.not_stored(writer, self._logged):
+                    incidents.record(writer, alert, now_ms(), neighbours_km=0)
+                    if alert.stream and alert.seq:
+                        gaps.note_alert(writer, alert.node, alert.stream, alert.seq)
+                yield writer
+            self._logged = []
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -62,39 +76,58 @@ class Database:
             if self._writer:
                 self._writer.close()
 
-    def _start(self) -> sqlite3.Row:
-        # With a full disk the station starts all the same, to forward threats.
-        with suppress(sqlite3.OperationalError), self._repairing():
-            writer = self._opened()
-            if self._repair and self.path.stat().st_size < _CHECKED_BYTES:
-                _check(writer)
-        with self.reading() as db:
-            if version_of(db) != VERSION:
-                db = self._opened()
-            row: sqlite3.Row = db.execute("SELECT * FROM station").fetchone()
-            return row
+    def _start(self) -> None:
+        if self._repair:
+            self._logged = salvage.bodies_in(database_files.readable_bytes(database_files.log_of(self.path)))
+        # The second try follows a repair.
+        for _ in range(2):
+            with suppress(sqlite3.OperationalError), self._repairing():
+                self._opened()
+                break
+        try:
+            with self.reading() as db:
+                row = (db if version_of(db) == VERSION else self._opened()).execute("SELECT * FROM station")
+                self.id, self.secret, self.created_ms = itemgetter("id", "secret", "created_ms")(
+                    row.fetchone()
+                )
+        except sqlite3.OperationalError:
+            if not (self._repair and self.id):
+                raise
+        if self._repair and self.id != kept_id(self.path):
+            with suppress(OSError):
+                write_atomically(self.path.with_suffix(".id"), f"{self.id}\n".encode())
 
     def _opened(self) -> Connection:
         if self._writer is None:
+            if database_files.is_absent(self.path):
+                with (
+                    database_files.replacing(self.path, KEEP_DAMAGED) as (draft, _),
+                    closing(connect(draft)) as db,
+                ):
+                    migrate(db, 0)
+            database_files.check_header(self.path)
             writer = connect(self.path)
             try:
                 _prepare(writer, self.path)
-            except BaseException:
+                if self._repair:
+                    _check(writer, thoroughly=self.path.stat().st_size < _CHECKED_BYTES)
+            except BaseException as error:
                 writer.close()
+                if isinstance(error, sqlite3.Error | UnicodeError) and not database_files.is_disk_fault(
+                    error
+                ):
+                    raise sqlite3.DatabaseError(str(error)) from error
                 raise
             self._writer = writer
         return self._writer
 
     def _reader(self) -> Connection:
-        reader = connect(self.path)
-        try:
-            reader.execute("BEGIN").execute("PRAGMA user_version")
-        except sqlite3.OperationalError:
-            reader.close()
-            if self._writer:
-                raise
-            # There is no room even for the readers' index. Nothing can change the file meanwhile.
-            return connect(f"{self.path.absolute().as_uri()}?immutable=1")
+        if self._writer is None:
+            with self._lock, suppress(sqlite3.OperationalError):
+                self._opened()
+        reader = connect(self.path) if self._writer else database_files.open_to_read(self.path)
+        reader.row_factory = sqlite3.Row
+        reader.execute("BEGIN")
         return reader
 
     @contextmanager
@@ -114,7 +147,6 @@ class Database:
                         self._repair(self.path, str(error))
                     except OSError as failure:
                         raise sqlite3.OperationalError(f"it is damaged, and {failure}") from failure
-                    self._opened()
             raise sqlite3.OperationalError("it was damaged, and has been repaired") from error
 
 
@@ -124,10 +156,19 @@ class MemoryDatabase(Database):
     def __init__(self) -> None:
         self._repair = None
         self._lock = threading.RLock()
+        self._logged = []
         self._writer = connect(":memory:")
         migrate(self._writer, 0)
 
     reading = Database.writing
+
+
+def kept_id(path: Path) -> str:
+    """The broker queues messages under the station's id, so a copy lies beside the file. Empty if none does."""
+    with suppress(OSError):
+        if found := re.fullmatch(rb"([0-9a-f]{8})\n", path.with_suffix(".id").read_bytes()):
+            return found[1].decode()
+    return ""
 
 
 def connect(file: Path | str) -> Connection:
@@ -157,14 +198,12 @@ def _prepare(writer: Connection, path: Path) -> None:
         migrate(writer, version)
 
 
-def _check(db: Connection) -> None:
-    (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+def _check(db: Connection, thoroughly: bool) -> None:
+    (finding,) = db.execute("PRAGMA quick_check(1)").fetchone() if thoroughly else ("ok",)
     if finding != "ok":
         raise sqlite3.DatabaseError(finding.splitlines()[-1])
-    columns = "SELECT t.name, c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c"
-    with closing(MemoryDatabase()) as new, new.reading() as expected:
-        if set(map(tuple, expected.execute(columns))) - set(map(tuple, db.execute(columns))):
-            raise sqlite3.DatabaseError("a column is missing")
+    if our_columns() - columns_of(db):
+        raise sqlite3.DatabaseError("a column or an index is missing")
     if not db.execute("SELECT 1 FROM station").fetchone():
         raise sqlite3.DatabaseError("the station's id is missing")
 

@@ -1,6 +1,9 @@
 """Making a new station.db, or bringing an older one up to date."""
 
 import secrets
+import sqlite3
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -37,13 +40,15 @@ SELECT old.id, event, node, name, kind, label, test, max(began_ms, 0), last_ms, 
 FROM old_incidents AS old LEFT JOIN nodes ON nodes.id = old.node;
 
 CREATE TEMP TABLE old_alerts AS
-SELECT incidents.id AS incident, event, arrival, alerts.id AS alert, clip_alert, body ->> 'clip' AS clip,
-    body ->> 'confidence' AS confidence,
-    iif(synced, min(last_ms, round((julianday(body ->> 'time') - 2440587.5) * 86400000)), began_ms) AS time_ms
+SELECT incidents.id AS incident, event, arrival, alerts.id AS alert, clip_alert,
+    json_extract(body, '$.clip') AS clip, json_extract(body, '$.confidence') AS confidence,
+    iif(synced, min(last_ms, round((julianday(json_extract(body, '$.time')) - 2440587.5) * 864e5)), began_ms)
+        AS time_ms
 FROM alerts CROSS JOIN incidents
-    ON (name, incidents.node, kind, label, test)
-    = (body ->> 'incident', alerts.node, body ->> 'kind', body ->> 'label', coalesce(body ->> 'test', 0))
-WHERE body ->> 'phase' != 'end' OR body ->> 'clip';
+    ON name = json_extract(body, '$.incident') AND incidents.node = alerts.node
+    AND kind = json_extract(body, '$.kind') AND label = json_extract(body, '$.label')
+    AND test = coalesce(json_extract(body, '$.test'), 0)
+WHERE iif(json_valid(body), json_extract(body, '$.phase') != 'end' OR json_extract(body, '$.clip'), 0);
 
 INSERT INTO events (id, kind, label, test, last_ms, announced, verdict, arrival, arrived_ms, notices)
 SELECT id, kind, label, test, last_ms, announced, verdict, coalesce(arrival, 0), last_ms, announced
@@ -63,7 +68,24 @@ def version_of(db: Connection) -> int:
     """By its tables, unless its number is a later one: one flipped bit must not strand a station."""
     (stated,) = db.execute("PRAGMA user_version").fetchone()
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
-    return int(stated) if VERSION < stated < 128 else 2 if "incident_clips" in tables else int(bool(tables))
+    if VERSION < stated < 128 and not (
+        (stated ^ VERSION).bit_count() == 1 and columns_of(db) == our_columns()
+    ):
+        return int(stated)
+    return 2 if "incident_clips" in tables else int(bool(tables))
+
+
+def columns_of(db: Connection) -> set[tuple[str, str | None]]:
+    """Each table's columns, and each index's name."""
+    query = "SELECT t.name, c.name FROM sqlite_schema AS t LEFT JOIN pragma_table_info(t.name) AS c"
+    return {(table, column) for table, column in db.execute(query) if not table.startswith("sqlite_")}
+
+
+@cache
+def our_columns() -> set[tuple[str, str | None]]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        migrate(db, 0)
+        return columns_of(db)
 
 
 def migrate(db: Connection, version: int) -> None:

@@ -1,25 +1,22 @@
 """Rebuilding a damaged station.db from every row that can still be read. The damaged file is kept."""
 
 import logging
-import mmap
 import re
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection, Row
 
 from edge.mqtt.messages.alert import Alert
-from edge.station import fleet, gaps, incidents, species
+from edge.station import fleet, gaps, incidents, salvage, species
 from edge.station.clock import believable_ms, now_ms
-from edge.station.database import connect, copy_rows
+from edge.station.database import KEEP_DAMAGED, connect, copy_rows, kept_id
 from edge.station.migration import VERSION, migrate, version_of
+from edge.system import database_files
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = ("-wal", "-shm", "")
-_ALERT = re.compile(rb'\{"v":1,"id":(?:[^"{}\x00]|"(?:[^"\\\x00]|\\.){0,1200}+"){1,1000}+\}')
 # A record's header, for texts of 8 and 64 bytes and then numbers; and those texts.
 _IDENTITY = re.compile(rb"\x1d\x81\x0d[\x01-\x09]{1,2}[0-9a-f]{72}")
 _LONGEST_SKIP = 2**40
@@ -33,43 +30,33 @@ FROM incidents GROUP BY event;
 
 
 def repair(path: Path, finding: str) -> None:
-    draft = path.with_name("station-new.db")
-    aside = path.with_name(f"station-damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000}.db")
-    _delete(draft)
-    try:
-        draft.touch(mode=0o600)
-        with closing(connect(draft)) as db:
-            saved, lost = _rebuild(db, path)
-            text = (
-                f"The station's database was damaged ({finding}), and is kept as {aside.name}. Alerts saved:"
-                f" {saved}. Destroyed: {lost}; the nodes are asked for those that they still hold."
-            )
-            db.execute("INSERT INTO repairs (time_ms, text) VALUES (?, ?)", (now_ms(), text))
-    except BaseException:
-        _delete(draft)
-        raise
-    for suffix in _SUFFIXES:
-        with suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    draft.rename(path)
+    content = database_files.readable_bytes(path)
+    with database_files.replacing(path, KEEP_DAMAGED) as (draft, aside):
+        for from_tables in (True, False):
+            draft.write_bytes(b"")
+            try:
+                with closing(connect(draft)) as db:
+                    saved, lost = _rebuild(db, path, content, from_tables)
+                    text = (
+                        f"The station's database was damaged ({finding}), and is kept as {aside.name}. Alerts"
+                        f" saved: {saved}. Destroyed: {lost}; the nodes are asked for those that they still hold."
+                    )
+                    db.execute("INSERT INTO repairs (time_ms, text) VALUES (?, ?)", (now_ms(), text))
+                break
+            except Exception as error:
+                # Damaged rows can break any step. The alerts alone are then enough to start again from.
+                if not from_tables or isinstance(error, OSError) or database_files.is_disk_fault(error):
+                    raise
     log.warning("%s", text)
 
 
-def finish_repair(folder: Path, name: str) -> None:
-    """A power cut between the two renamings leaves only the draft."""
-    if not (folder / name).exists():
-        with suppress(FileNotFoundError):
-            (folder / "station-new.db").rename(folder / name)
-
-
-def _delete(database: Path) -> None:
-    for file in database.parent.glob(f"{database.name}*"):
-        file.unlink()
-
-
-def _rebuild(db: Connection, damaged: Path) -> tuple[int, int]:
+def _rebuild(db: Connection, damaged: Path, content: bytearray, from_tables: bool) -> tuple[int, int]:
     """Returns how many alerts were saved, and how many are known to be gone."""
-    with closing(connect(damaged)) as source:
+    readable = from_tables and len(content) >= 100
+    with closing(
+        database_files.open_to_read(damaged, lenient=True) if readable else connect(":memory:")
+    ) as source:
+        source.row_factory = Row
         source.text_factory = lambda text: text.decode(errors="replace")
         version = _copy_tables(db, source)
     if version < VERSION:
@@ -77,8 +64,8 @@ def _rebuild(db: Connection, damaged: Path) -> tuple[int, int]:
     with db:
         db.execute("BEGIN")
         (highest,) = db.execute("SELECT coalesce(max(arrival), 0) FROM alerts").fetchone()
-        _restore_identity(db, damaged)
-        _restore_alerts(db, damaged)
+        _restore_identity(db, kept_id(damaged), content)
+        _restore_alerts(db, content)
         for statement in _ORPHANS.split(";"):
             db.execute(statement)
         _refold(db)
@@ -147,36 +134,27 @@ def _until_damage(source: Connection, query: str) -> Iterator[Row]:
             yield from source.execute(f"{query} LIMIT 1 OFFSET {count}")
 
 
-def _found_in(damaged: Path, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
-    """A damaged page hides every row below it in the tree, but their bytes are still in the file."""
-    for path in (damaged, Path(f"{damaged}-wal")):
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                yield from [found[0] for found in pattern.finditer(content)]
-
-
-def _restore_identity(db: Connection, damaged: Path) -> None:
+def _restore_identity(db: Connection, station_id: str, content: bytearray) -> None:
     """The broker keeps the station's messages under its id."""
     if not db.execute("SELECT 1 FROM station").fetchone():
         with closing(connect(":memory:")) as new:
             migrate(new, 0)
             copy_rows(db, "station", new.execute("SELECT * FROM station"))
-        for found in _found_in(damaged, _IDENTITY):
+        for found in _IDENTITY.findall(content):
             db.execute(
                 "UPDATE station SET id = ?, secret = ?", (found[-72:-64].decode(), found[-64:].decode())
             )
+        if station_id:
+            db.execute("UPDATE station SET id = ?", (station_id,))
         db.execute("UPDATE station SET listened_ms = (SELECT coalesce(max(quiet_since_ms), 0) FROM nodes)")
 
 
-def _restore_alerts(db: Connection, damaged: Path) -> None:
+def _restore_alerts(db: Connection, content: bytearray) -> None:
+    """A damaged page hides every row below it in the tree, but their bytes are still in the file."""
     db.execute("DELETE FROM alerts WHERE NOT json_valid(body)")
-    for body in _found_in(damaged, _ALERT):
-        with suppress(ValueError):
-            alert = Alert.model_validate_json(body)
-            db.execute(
-                "INSERT OR IGNORE INTO alerts (id, node, body) VALUES (?, ?, ?)",
-                (alert.id, alert.node, body.decode()),
-            )
+    for alert in salvage.not_stored(db, salvage.bodies_in(content)):
+        query = "INSERT INTO alerts (id, node, body) VALUES (?, ?, ?)"
+        db.execute(query, (alert.id, alert.node, alert.encode().decode()))
 
 
 def _refold(db: Connection) -> None:

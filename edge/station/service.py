@@ -18,11 +18,11 @@ from edge.config.station import StationSettings, host_and_port
 from edge.datasets.node_table import read_nodes
 from edge.station import fleet, upkeep
 from edge.station.context import Station
-from edge.station.database import FILE_NAME, Database, sole_use
+from edge.station.database import Database, sole_use
 from edge.station.demo import Demo
-from edge.station.forwarding.courier import drop_other_targets
+from edge.station.forwarding.notifier import drop_other_targets
 from edge.station.link import StationLink
-from edge.station.repair import finish_repair, repair
+from edge.station.repair import repair
 from edge.station.web.access import page_password
 from edge.station.web.app import make_app
 from edge.system.errors import InputError
@@ -47,7 +47,6 @@ def run(config: Config, folder: Path, reread: Callable[[], Config] | None = None
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: hangup.set())
     with sole_use(folder), _bound(config.station) as listener:
-        finish_repair(folder, FILE_NAME)
         with closing(Database(folder, repair)) as database, suppress(KeyboardInterrupt):
             service: _Service | None = _Service(config, database, simulated=reread is None)
             address = _address(config.station, listener)
@@ -116,8 +115,8 @@ class _Service:
         else:
             station.problem = "no broker is set; add an mqtt section to the settings, or try --demo"
             log.warning("%s", station.problem)
-        for courier in station.couriers():
-            self._start(courier.run)
+        for notifier in station.notifiers():
+            self._start(notifier.run)
         self._start(partial(upkeep.keep_time, station))
         self._start(partial(upkeep.locate_shots, station))
 

@@ -1,13 +1,18 @@
 import json
 import random
 import shutil
+import sqlite3
 from contextlib import closing
 
 import pytest
 
+from edge.config.station import StationSettings
+from edge.station.context import Station
 from edge.station.database import Database
+from edge.station.repair import repair
 from edge.station.simulated import SimulatedNode
 from edge.system.errors import InputError
+from tests.card import on_a_card
 from tests.station.harness import Room, zero_page
 
 ALERTS = 120
@@ -46,7 +51,7 @@ def test_one_zeroed_page_loses_no_alert_that_is_still_in_the_file(sound, file, m
     room = make_room()
     assert {alert["id"] for alert in room.get("alerts", limit=1000)} == {alert.id for alert in node.alerts}
     assert len(room.http.get("/api/incidents.csv").text.splitlines()) == 1 + ALERTS
-    assert (room.database.id == station_id, list(room.conditions())) == (tree != "station", ["a"])
+    assert (room.database.id, list(room.conditions())) == (station_id, ["a"])
     assert room.get("species")["species"][0]["total"] == ALERTS // 2
     assert room.get("records")["verdicts"] == (tree not in ("incidents", "events", None))
     (aside,) = file.parent.glob("station-damaged-*.db")
@@ -91,6 +96,59 @@ def test_damage_that_is_met_while_running_is_repaired_then(file, make_room):
     assert room.http.get("/api/alerts").status_code == 503
     assert len(json.loads(room.http.get("/api/alerts?limit=1000").text)) == ALERTS
     assert len(room.take(SimulatedNode("b").alert("chainsaw", room.now))) == 1
+
+
+def test_an_emptied_file_is_reported_and_the_station_keeps_its_queue_at_the_broker(sound, file, make_room):
+    file.write_bytes(b"")
+    room = make_room()
+    assert room.database.id == sound[2]
+    assert "the file is empty" in room.station.faults()[0]
+
+
+@pytest.mark.parametrize(("at", "value"), [(63, 3), (63, 66), (18, 6), (47, 36)])
+def test_a_flipped_bit_in_the_header_loses_nothing(file, make_room, at, value):
+    with file.open("r+b") as content:
+        content.seek(at)
+        content.write(bytes([value]))
+    room = make_room()
+    assert len(room.take(SimulatedNode("b").alert("chainsaw", room.now))) == 1
+    assert len(room.get("alerts", limit=1000)) == ALERTS + 1
+
+
+def killed(room, node, shots):
+    """The files as a power cut leaves them, with the shots only in the log."""
+    with closing(room):
+        for n in range(shots):
+            room.take(node.alert("gunshot", room.now - 600_000 * n))
+        left = {file: file.read_bytes() for file in room.database.path.parent.glob("station.db*")}
+    for file, content in left.items():
+        if not file.name.endswith("-shm"):
+            file.write_bytes(content)
+
+
+def test_one_bad_byte_in_the_log_does_not_take_the_later_alerts_with_it(tmp_path):
+    killed(Room(tmp_path), SimulatedNode("a"), shots=3)
+    with (tmp_path / "station.db-wal").open("r+b") as log:
+        log.seek(40)
+        log.write(b"junk")
+    with closing(Room(tmp_path)) as room:
+        assert len(room.take()) == len(room.get("alerts")) == 3
+
+
+@on_a_card
+def test_a_station_starts_on_a_full_disk_after_a_power_cut_and_with_a_damaged_file(card):
+    for damaged in (False, True):
+        card.wipe()
+        killed(room := Room(card.folder), SimulatedNode("a"), shots=1)
+        if damaged:
+            (card.folder / "station.db").write_bytes(b"junk" * 5000)
+        with card.full(), closing(Database(card.folder, repair)) as database:
+            assert database.id == room.database.id
+            station = Station(database, StationSettings(), "forest")
+            with pytest.raises(sqlite3.OperationalError) as failure:
+                station.take(station.current, [shot := SimulatedNode("b").alert("gunshot", room.now)])
+            station.storage_failed(failure.value)
+            assert len(station.current.take([shot], room.now)) == 1
 
 
 def test_only_the_station_itself_repairs(tmp_path):
