@@ -54,10 +54,9 @@ VIEWS = {
 }
 
 NOTE_WHEN_DRAWN = """
-window.drawn = {};
-new MutationObserver(() => {
-    for (const part of [".row", ".pin"]) if (document.querySelector(part)) drawn[part] ??= performance.now();
-}).observe(document, {childList: true, subtree: true})
+window.whenDrawn = Object.fromEntries([".row", ".pin"].map((part) => [part, new Promise((resolve) =>
+    new MutationObserver(() => document.querySelector(part) && resolve(performance.now()))
+        .observe(document, {childList: true, subtree: true}))]))
 """
 
 # One incident in twenty is a threat, and the rest are of 48 species. One in eleven is node-0's. Of the
@@ -208,28 +207,39 @@ def backlog(station, radio, nodes):
 
 
 def first_paint(station):
+    print("Chromium, at a phone's size (medians of 5):")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for view, part in [("incidents", ".row"), ("map", ".pin")]:
-            cold_ms, warm_ms = zip(
-                *(painted(browser, station.url, view, part) for _ in range(5)), strict=True
-            )
+            runs = [painted(browser, station.url, view, part) for _ in range(5)]
+            cold, cold_cpu, tapped, tapped_cpu = map(statistics.median, zip(*runs, strict=True))
             print(
-                f"Chromium, {view}: {statistics.median(cold_ms):.0f} ms with nothing cached,"
-                f" {statistics.median(warm_ms):.0f} ms from another view (medians)"
+                f"  {view:10} nothing cached {cold:4.0f} ms (main thread's CPU {cold_cpu:.0f} ms),"
+                f" first tap on its tab {tapped:4.0f} ms ({tapped_cpu:.0f} ms)"
             )
 
 
 def painted(browser, url, view, part):
     with browser.new_page(viewport={"width": 360, "height": 740}) as page:
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy_ms():
+            metrics = devtools.send("Performance.getMetrics")["metrics"]
+            return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+        def drawn_ms():
+            return page.evaluate("part => whenDrawn[part]", part)
+
         page.add_init_script(NOTE_WHEN_DRAWN)
         page.goto(f"{url}/#/{view}")
-        cold_ms = wait_for(lambda: page.evaluate("part => drawn[part]", part))
+        cold = drawn_ms(), busy_ms()
         page.goto(f"{url}/#/records")
         page.reload()
         page.wait_for_selector("#station .facts")
+        busy_before = busy_ms()
         tapped_ms = page.evaluate("view => (location.hash = `#/${view}`, performance.now())", view)
-        return cold_ms, wait_for(lambda: page.evaluate("part => drawn[part]", part)) - tapped_ms
+        return *cold, drawn_ms() - tapped_ms, busy_ms() - busy_before
 
 
 @click.command()

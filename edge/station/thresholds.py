@@ -45,7 +45,8 @@ def notice_rates(
     A promoted event rings at any threshold. Nodes send nothing under their possible threshold, so the steps
     end at the lowest score that came.
     """
-    days, rates = max(1, (now_ms - since_ms) / DAY_MS), {}
+    days = max(1, (now_ms - since_ms) / DAY_MS)
+    rates: dict[str, list[NoticeRate]] = {}
     for kind in sorted(THREATS):
         rows = db.execute(
             """

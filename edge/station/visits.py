@@ -6,7 +6,7 @@ from functools import lru_cache
 from sqlite3 import Connection
 
 from edge.mqtt.messages.status import Status
-from edge.station.fleet import Node
+from edge.station.fleet import FleetNode
 from edge.system.board import LOW_DISK_MB
 
 _HOT_C = 80
@@ -47,12 +47,12 @@ _PROBLEMS = {
 }
 
 
-def of_nodes(db: Connection, nodes: list[Node]) -> dict[str, list[Visit]]:
+def of_nodes(db: Connection, nodes: list[FleetNode]) -> dict[str, list[Visit]]:
     statuses = dict(db.execute("SELECT id, status FROM nodes WHERE status IS NOT NULL").fetchall())
     return {node.id: _visits(node, statuses.get(node.id)) for node in nodes}
 
 
-def _visits(node: Node, status: str | None) -> list[Visit]:
+def _visits(node: FleetNode, status: str | None) -> list[Visit]:
     """A silent node's last status stays, since it often tells why."""
     silence = [_SILENT[node.condition]] if node.condition in _SILENT else []
     return list(dict.fromkeys([*silence, *(_reported(status) if status else ())]))

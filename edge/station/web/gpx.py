@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from edge.mqtt.messages.fields import iso
 from edge.station.clock import from_ms
 from edge.station.events import Event
-from edge.station.fleet import Node
+from edge.station.fleet import FleetNode
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def hearer_waypoints(event: Event) -> Iterator[Waypoint]:
             )
 
 
-def node_waypoints(nodes: Iterable[Node]) -> Iterator[Waypoint]:
+def node_waypoints(nodes: Iterable[FleetNode]) -> Iterator[Waypoint]:
     for node in nodes:
         if node.latitude is not None and node.longitude is not None:
             yield Waypoint(node.latitude, node.longitude, node.id, "A forest-edge node.")

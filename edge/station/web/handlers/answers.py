@@ -23,14 +23,14 @@ def known_event(db: Connection, incident: int) -> events.Event:
     return event
 
 
-def known_node(db: Connection, node_id: str) -> fleet.Node:
+def known_node(db: Connection, node_id: str) -> fleet.FleetNode:
     node = fleet.node(db, node_id, now_ms())
     if node is None:
         raise HTTPException(404, "There is no such node.")
     return node
 
 
-def with_visits(db: Connection, nodes: list[fleet.Node]) -> list[Json]:
+def with_visits(db: Connection, nodes: list[fleet.FleetNode]) -> list[Json]:
     needed = visits.of_nodes(db, nodes)
     return [vars(node) | {"visits": needed[node.id]} for node in nodes]
 

@@ -34,7 +34,7 @@ export function filterForm() {
       // While a date is typed, each digit changes the address, and a new field would lose the caret.
       const typing = element.contains(document.activeElement) && document.activeElement.type === "date";
       if (!element.hidden && !typing) redraw(element, [names, query], () => [
-        labelled("Verdict", menu("list", LISTS)),
+        labelled("Show", menu("list", LISTS)),
         labelled("Kind", menu("kind", KINDS)),
         labelled("From", day("from")),
         labelled("To", day("to")),

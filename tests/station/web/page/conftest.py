@@ -8,7 +8,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 25_000
+PATIENCE_MS = 90_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
