@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+DATA ?= ../shared/data
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
@@ -19,7 +20,7 @@ if [ -n "$$missing" ] && command -v apt-get >/dev/null; then \
 fi
 endef
 
-.PHONY: demo test lint bench test-packages
+.PHONY: demo test lint bench models sounds-model species-model guest-test test-packages
 
 demo: $(VENV)/node-installed
 	$(BIN)/forest-edge demo
@@ -36,6 +37,28 @@ lint: $(VENV)/dev-installed
 
 bench: $(VENV)/dev-installed
 	$(BIN)/python -m benchmarks.cpu $(DATA)
+
+# The shipped bundles. An interrupted run goes on from its checkpoints.
+models: sounds-model species-model
+
+sounds-model: $(VENV)/dev-installed
+	$(BIN)/forest-edge train sounds $(DATA)/esc50 $(DATA)/threats \
+		--field $(DATA)/forest-shots --field $(DATA)/live-fire \
+		--as background $(DATA)/ambience --as background $(DATA)/forests \
+		--as bird_chirping $(DATA)/birds --as bird_chirping $(DATA)/other-birds --as bird_chirping $(DATA)/field-birds \
+		--forest-labels --folds 3 --validation-share 0.25 --steps 6500 --seed 0 --force -o edge/models/sounds
+
+species-model: $(VENV)/dev-installed
+	$(BIN)/forest-edge train species $(DATA)/birds --others $(DATA)/other-birds --others $(DATA)/esc50 \
+		--background $(DATA)/ambience --background $(DATA)/forests --background $(DATA)/forest-shots \
+		--ignore crow --ignore chirping_birds --ignore gunshot --ignore yellowstone-common-raven \
+		--region Europe 27 72 -32 60 --name europe-48 --seed 0 --field $(DATA)/field-birds --steps 16000 \
+		-o edge/models/species --force
+
+# Two emulated Debian guests, from first boot to an upgrade. Not part of CI.
+guest-test: $(VENV)/dev-installed
+	$(call need,qemu-system-x86 mmdebstrap debian-archive-keyring dosfstools mtools e2fsprogs openssh-client)
+	$$([ "$$(id -u)" = 0 ] || echo sudo) $(BIN)/python -m tests.guest.run build/guest
 
 test-packages:
 	$(call need,$(TEST_PACKAGES))

@@ -1,38 +1,37 @@
-"""Do tuned thresholds hold on other recorders? Usage: python benchmarks/tuning.py DATA [CACHE]
+"""Do tuned thresholds hold on other recorders? Usage: python -m benchmarks.tuning DATA
 
 Tunes as `forest-edge tune` does, with no suspect answered, on half of `ambience`, and counts the
 alerts on the other half. Prints Markdown tables.
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
 from edge.analysis.plan import load_plan
 from edge.config.file import Config
 from edge.datasets.read import read_dataset
+from edge.evaluation.thresholds import Timeline
 from edge.tuning.choice import choose
 from edge.tuning.curve import make_curve
-from edge.tuning.goal import parse_wish
-from edge.tuning.hearing import hear_all
-from edge.tuning.replay import Tape
+from edge.tuning.goal import parse_goal
+from edge.tuning.recordings import score_recordings
 from edge.tuning.targets import targets_of
 from edge.tuning.verdicts import Verdicts
 
 WISHES = ("1 a week", "1 an hour", "5 an hour", "10 an hour")
 
 
-def main(data: Path, cache: Path) -> None:
+def main(data: Path) -> None:
     config = Config()
     plan = load_plan(config)
-    wished = {wish: targets_of([parse_wish(wish)], config, plan) for wish in WISHES}
+    wished = {wish: targets_of([parse_goal(wish)], config, plan) for wish in WISHES}
     clips = read_dataset(data / "ambience")
-    heard, faults = hear_all([clip.path for clip in clips], wished[WISHES[0]], cache)
+    heard, faults = score_recordings([clip.path for clip in clips], wished[WISHES[0]])
     print(*faults, sep="\n", file=sys.stderr)
 
-    def tape(target, recorders):
+    def timeline(target, recorders):
         paths = {clip.path for clip in clips if clip.group in recorders}
-        return Tape((each for each in heard[target.label] if each.path in paths), target.rule)
+        return Timeline((each for each in heard[target.label] if each.path in paths), target.rule)
 
     train, test = (
         sorted({clip.group for clip in clips if clip.split == split}) for split in ("train", "test")
@@ -45,7 +44,7 @@ def main(data: Path, cache: Path) -> None:
         for index in range(len(heard)):
             for wish, targets in wished.items():
                 target = targets[index]
-                here, elsewhere = tape(target, tuned_on), tape(target, checked_on)
+                here, elsewhere = timeline(target, tuned_on), timeline(target, checked_on)
                 choice = choose(target, make_curve(target, here, [], Verdicts()))
                 alerts_here, alerts = (len(each.incidents(choice.threshold)) for each in (here, elsewhere))
                 print(
@@ -56,5 +55,4 @@ def main(data: Path, cache: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else scratch))
+    main(Path(sys.argv[1]))

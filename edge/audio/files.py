@@ -17,7 +17,6 @@ import soundfile
 from edge.audio.conditioner import BLOCK_S, Conditioner, block_frames
 from edge.audio.riff import wave_layout
 from edge.audio.samples import Frames, Samples
-from edge.audio.search import recordings_under as recordings_under
 from edge.audio.source import CHUNK_S
 from edge.audio.timestamps import start_stamp
 from edge.audio.triggered import MARKER_FRAMES, Marker, find_markers, is_triggered

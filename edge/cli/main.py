@@ -14,7 +14,7 @@ from edge.system.errors import InputError
 _EXTRA_BY_MODULE = {
     **dict.fromkeys(["keras", "librosa", "tensorflow", "xgboost"], "train"),
     **dict.fromkeys(["joblib", "matplotlib", "scipy", "sklearn", "threadpoolctl"], "tune"),
-    **dict.fromkeys(["apprise", "httpx", "PIL", "starlette", "uvicorn"], "station"),
+    **dict.fromkeys(["apprise", "httpx", "itsdangerous", "pmtiles", "starlette", "uvicorn"], "station"),
 }
 
 

@@ -63,13 +63,13 @@ def command(
     Repeat --features, --augment or --split to run every combination.
     """
     from edge.datasets.read import read_dataset
-    from edge.evaluation.baselines.experiment import Experiment, Recipe
+    from edge.evaluation.baselines.experiment import Baseline, Experiment
 
     experiment = Experiment(read_dataset(dataset), cache)
     out.mkdir(parents=True, exist_ok=True)
     windows_ms = tuple(sorted(set(windows_ms), reverse=True)) or ((93, 46, 23) if model == "cnn" else (93,))
     for augmentation, split, kind in product(augment, splits, features):
-        recipe = Recipe(model, kind, windows_ms, augmentation == "shift", split, seed)
+        recipe = Baseline(model, kind, windows_ms, augmentation == "shift", split, seed)
         outcome = experiment.run(recipe, 60 * (cpu_minutes or math.inf))
         outcome.save(out)
         click.echo(f"{outcome.summary()}\n")

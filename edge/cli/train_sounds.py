@@ -1,6 +1,5 @@
 """`forest-edge train sounds`."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -21,6 +20,12 @@ from edge.system.errors import InputError
     metavar="LABEL DATASET",
     help="Give a whole dataset one label, such as: --as background ambience/",
 )
+@click.option(
+    "--field",
+    type=DATASET,
+    multiple=True,
+    help="A dataset from fixed recorders, whose shots come with their own distance and noise floor.",
+)
 @click.option("--fine-tune", is_flag=True, help="Add to the shipped model instead of starting afresh.")
 @click.option("--base", type=FOLDER, help="Fine-tune this bundle instead of the shipped one.")
 @click.option("--forest-labels", is_flag=True, help="Report only FSC22's classes; the rest are look-alikes.")
@@ -37,18 +42,29 @@ from edge.system.errors import InputError
     help="Batches of 48 windows.  [default: 4 for each clip, within 400 to 10,000; 600 to fine-tune]",
 )
 @click.option("--validation-share", type=click.FloatRange(0, 0.5), default=0.15, show_default=True)
+@click.option(
+    "--folds",
+    type=click.IntRange(1, 8),
+    default=1,
+    show_default=True,
+    help="Train a network for each of so many validation folds. All but the first are the second stage.",
+)
+@click.option("--hold-out", type=DATASET, multiple=True, help="Only validate on this one of the datasets.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 @click.option("-o", "--out", type=FOLDER, default="sounds-model", show_default=True, help="For the bundle.")
 @click.option("--force", is_flag=True, help="Write into a folder that is not empty.")
 def command(
     datasets: tuple[Path, ...],
     relabelled: tuple[tuple[str, Path], ...],
+    field: tuple[Path, ...],
     fine_tune: bool,
     base: Path | None,
     forest_labels: bool,
     conditions: str,
     steps: int | None,
     validation_share: float,
+    folds: int,
+    hold_out: tuple[Path, ...],
     seed: int,
     out: Path,
     force: bool,
@@ -59,26 +75,35 @@ def command(
     `background` marks audio that should raise nothing.
     """
     from edge.models.bundle import load_bundle, shipped
-    from edge.training.output import claim_folder
+    from edge.training.backend import load_tensorflow
+    from edge.training.output import checkpoint_folder, claim_folder
     from edge.training.sounds.conditions import CONDITIONS
-    from edge.training.sounds.corpus import gather
+    from edge.training.sounds.labels import gather
 
     log_to_stderr()
     start = load_bundle(base or shipped("sounds"), "sounds") if fine_tune or base else None
-    if start and forest_labels:
-        raise InputError("--forest-labels applies only to training afresh; leave it out to fine-tune")
-    corpus = gather(datasets, relabelled, forest_labels or bool(start), validation_share, seed)
+    if start and (forest_labels or folds > 1):
+        raise InputError("--forest-labels and --folds are for training afresh; leave them out to fine-tune")
+    if folds * validation_share > 1:
+        raise InputError(f"{folds} folds need a --validation-share of at most {1 / folds:.2f}")
+    if start:  # a site's own clips are from its fixed recorders
+        datasets, field = (), (*datasets, *field)
+    corpus = gather(datasets, field, relabelled, merge=forest_labels or bool(start))
     claim_folder(out, force)
 
-    # TensorFlow reads these when it is imported.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    load_tensorflow()
     from edge.training.sounds import finetune, train
-    from edge.training.sounds.package import Job
+    from edge.training.sounds.bundle import SoundsRecipe
 
-    steps = steps or (600 if start else min(max(4 * len(corpus.fit), 400), 10_000))
-    job = Job(corpus, CONDITIONS[conditions], steps, seed, out, shlex.join(["forest-edge", *sys.argv[1:]]))
-    bundle = finetune.fine_tune(job, start) if start else train.train(job, forest_labels)
+    steps = steps or (600 if start else min(max(4 * len(corpus.clips()), 400), 10_000))
+    typed = shlex.join(["forest-edge", *sys.argv[1:]])
+    recipe = SoundsRecipe(corpus, CONDITIONS[conditions], steps, seed, validation_share, out, typed, hold_out)
+    if start:
+        bundle, comparison = finetune.fine_tune(recipe, start)
+        click.echo(comparison)
+    else:
+        with checkpoint_folder(recipe, forest_labels) as checkpoints:
+            bundle = train.train(recipe, forest_labels, folds, checkpoints)
     click.echo(f"{out} now holds a model of {', '.join(bundle.manifest.labels)}.")
     click.echo("A node uses it when `sounds.bundle` in its YAML names that folder.")
     click.echo(f"Its thresholds and validation results are in {out / 'CARD.md'}.")

@@ -20,6 +20,12 @@ _PATH = click.Path(path_type=Path)
     show_default=True,
     help='Such as "two false chainsaw alerts a month". With no name, it is for each threat. Repeatable.',
 )
+@click.option(
+    "--possible-wish",
+    default="one an hour",
+    show_default=True,
+    help="The same for each tuned threat's possible alerts, which ring no phone.",
+)
 @click.option("--verdicts", "verdicts_path", type=_PATH, help="A folder of verdicts from the station.")
 @click.option("--all-nodes", is_flag=True, help="Use the verdicts on every node, not only on this one.")
 @click.option(
@@ -42,6 +48,7 @@ def command(
     recordings: tuple[Path, ...],
     config_path: Path | None,
     wishes: tuple[str, ...],
+    possible_wish: str,
     verdicts_path: Path | None,
     all_nodes: bool,
     days: float | None,
@@ -62,24 +69,32 @@ def command(
 
     from edge.analysis.plan import load_plan
     from edge.config.file import load_config
-    from edge.tuning.goal import parse_wish
-    from edge.tuning.rewrite import as_yaml, write_thresholds
+    from edge.config.rewrite import as_yaml, write_settings
+    from edge.tuning.goal import parse_goal
     from edge.tuning.targets import targets_of
     from edge.tuning.tune import tune
     from edge.tuning.verdicts import Verdicts, read_verdicts
 
     config = load_config(config_path)
-    targets = targets_of([parse_wish(wish) for wish in wishes], config, load_plan(config))
+    targets = targets_of([parse_goal(wish) for wish in wishes], config, load_plan(config))
     node = None if all_nodes else config.node.id
     verdicts = read_verdicts(verdicts_path, node, days) if verdicts_path else Verdicts()
-    tuning = tune(targets, recordings, verdicts, out, all_false=all_false, force=force)
+    tuning = tune(
+        targets,
+        recordings,
+        verdicts,
+        out,
+        possible_goal=parse_goal(possible_wish),
+        all_false=all_false,
+        force=force,
+    )
     click.echo(f"{tuning.text}\n")
     if not tuning.changes:
         click.echo("No threshold changes.")
     elif config_path is None or dry_run:
         click.echo(f"No YAML file was changed. These are the new settings:\n\n{as_yaml(tuning.changes)}")
     else:
-        write_thresholds(config_path, tuning.changes)
+        write_settings(config_path, tuning.changes)
         click.echo(
             f"Wrote the new thresholds into {config_path}. Copy it to the node, or on the station run:"
         )

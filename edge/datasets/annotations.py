@@ -44,13 +44,8 @@ def read_annotations(labels: Path, recordings: Sequence[Path]) -> list[Clip]:
         log.warning("%s: %d stretches have no label", labels, len(rows) - len(labelled))
     names = {_recording_name(row) for row in labelled}
     paths = {name: _recording(labels, name, recordings) for name in names}
-    lengths_s = {path: _length_s(path) for path in paths.values()}
     clips = [_clip(row, paths[_recording_name(row)]) for row in labelled]
-    inside = [
-        replace(clip, end_s=min(clip.end_s or 0.0, lengths_s[clip.path]))
-        for clip in clips
-        if clip.start_s < lengths_s[clip.path]
-    ]
+    inside = [clip for path in dict.fromkeys(each.path for each in clips) for clip in _inside(path, clips)]
     if len(inside) < len(clips):
         log.warning("%s: %d stretches lie after the audio's end", labels, len(clips) - len(inside))
     return inside
@@ -107,9 +102,15 @@ def _recording(labels: Path, name: str, recordings: Sequence[Path]) -> Path:
     return matches[0]
 
 
-def _length_s(path: Path) -> float:
+def _inside(path: Path, clips: Sequence[Clip]) -> list[Clip]:
+    """Those that lie in this recording, timed with the gaps that a sound editor does not show."""
     with Recording(path) as recording:
-        return recording.duration_s
+        true_s, length_s = recording.true_s, recording.duration_s
+        return [
+            replace(clip, start_s=true_s(clip.start_s), end_s=min(true_s(clip.end_s or 0), length_s))
+            for clip in clips
+            if clip.path == path and true_s(clip.start_s) < length_s
+        ]
 
 
 def _clip(row: Row, path: Path) -> Clip:

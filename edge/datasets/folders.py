@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edge.audio.files import recordings_under
+from edge.audio.search import recordings_under
 from edge.datasets.clips import TRAIN, Clip
 from edge.datasets.manifest import SPLITS
 from edge.system.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edge.audio.files import recordings_under
+from edge.audio.search import recordings_under
 from edge.datasets.clips import TEST, TRAIN, Clip
 from edge.datasets.splits import hold_out
 from edge.datasets.table import Row, read_table

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from edge.audio.files import recordings_under
+from edge.audio.search import recordings_under
 from edge.datasets.annotations import is_annotation, read_annotations
 from edge.datasets.clips import Clip
 from edge.datasets.folders import read_class_folders

@@ -40,6 +40,20 @@ def reverberate(samples: Samples, rng: Generator, decay_s: float, direct_db: flo
     return np.asarray(fft.irfft(fft.rfft(samples, size) * fft.rfft(response, size), size)[:length])
 
 
+def through_forest(samples: Samples, rng: Generator) -> Samples:
+    """A bang as a recorder hears it through a kilometre of trees: a low thud with a long tail.
+
+    Hardly any direct sound is left. Leaves take the treble, and take more of it from later arrivals;
+    soft ground and a small microphone take the deepest bass.
+    """
+    thud = reverberate(samples, rng, log_uniform(rng, 0.25, 1.5), rng.uniform(-25, 0))
+    tail = reverberate(samples, rng, rng.uniform(1.5, 4.5), -40)
+    tail = equalise(tail, rng.uniform(-16, -2) - rng.uniform(3, 15) * CURVE_HZ / 1000)
+    tail[: len(thud)] += thud[: len(tail)]
+    bass_db = -10 * np.log10(1 + (log_uniform(rng, 60, 500) / (CURVE_HZ + 1)) ** rng.uniform(2, 5))
+    return equalise(tail, bass_db + distance_db(CURVE_HZ, rng, log_uniform(rng, 6, 35)))
+
+
 def distance_db(frequency_hz: Hertz, rng: Generator, loss_db_per_khz: float) -> Decibels:
     """Treble lost to air and leaves, along a curve of random shape, and the dip that soft ground makes."""
     loss = loss_db_per_khz * 2 * (frequency_hz / 2000) ** rng.uniform(0.6, 1.5)
@@ -56,9 +70,9 @@ def microphone_db(frequency_hz: Hertz, rng: Generator) -> Decibels:
         gain += rng.normal(0, 1.8) * np.cos(rng.uniform(0.7, 4) * octaves + rng.uniform(0, 2 * np.pi))
     if rng.random() < 0.35:
         gain -= 10 * np.log10(1 + (log_uniform(rng, 70, 450) / (frequency_hz + 1)) ** rng.choice((2, 4)))
-    if rng.random() < 0.15:
+    if rng.random() < 0.3:
         # 8, 11.025 and 16 kHz sampling
-        edge_hz = rng.choice((3700, 3700, 5200, 7400))
+        edge_hz = rng.choice((3700, 3700, 5200, 5600, 7400))
         gain -= np.clip((frequency_hz - edge_hz) / 5, 0, 90)
     return np.asarray(gain)
 

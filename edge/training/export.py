@@ -11,6 +11,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from edge.models.runner import stderr_muted
+
 
 def to_int8(model: keras.Model, *examples: NDArray[np.float32]) -> bytes:
     """Convert for `edge.models.runner.Runner`.
@@ -38,6 +40,7 @@ def to_int8(model: keras.Model, *examples: NDArray[np.float32]) -> bytes:
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.redirect_stdout(io.StringIO()),
+        stderr_muted(),
         warnings.catch_warnings(action="ignore"),
     ):
         archive.write_out(folder, verbose=False)

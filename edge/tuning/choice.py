@@ -8,7 +8,7 @@ from scipy.special import gammaincinv
 
 from edge.pipeline.incidents import confidence_of, logit_of
 from edge.tuning.curve import MODEL_EXAMPLES, Curve
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 
 # With no false alert in three times the wished interval, the wish holds with 95% confidence.
 PROOF_INTERVALS = 3
@@ -32,9 +32,9 @@ class Choice:
     """The wish needs a threshold that would leave the node half deaf."""
 
 
-def choose(target: Target, curve: Curve, force: bool = False) -> Choice:
+def choose(target: TunedLabel, curve: Curve, force: bool = False) -> Choice:
     """The lowest threshold that meets the wish. `force` lifts the limit on known false alerts only."""
-    wished = target.wish.per_hour * curve.hours
+    wished = target.goal.per_hour * curve.hours
     enough_audio = wished >= PROOF_INTERVALS
     # A threshold set just above the (k + 1)th surest false alert lets k + 1 through on new audio,
     # on average, and not the k that it lets through here.
@@ -65,7 +65,7 @@ def upper_rate_per_hour(alerts: int, hours: float) -> float:
     return float(gammaincinv(alerts + 1, 0.95)) / hours
 
 
-def _highest(target: Target, curve: Curve, keep: float, rise: float) -> float:
+def _highest(target: TunedLabel, curve: Curve, keep: float, rise: float) -> float:
     """The highest threshold that keeps this share of each set of examples; never below the baseline.
 
     It is measured from the model's default, so that tuning again and again cannot creep upwards.

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ
-from edge.tuning.replay import Incident, Tape
+from edge.evaluation.thresholds import ReplayedIncident, Timeline
 from edge.tuning.suspects import Suspect
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 from edge.tuning.verdicts import Verdicts
 
 SITE_EXAMPLES = "real ones from your site"
@@ -59,12 +59,16 @@ class Curve:
 
 
 def make_curve(
-    target: Target, tape: Tape, answers: Sequence[Suspect], verdicts: Verdicts, all_false: bool = False
+    target: TunedLabel,
+    timeline: Timeline,
+    answers: Sequence[Suspect],
+    verdicts: Verdicts,
+    all_false: bool = False,
 ) -> Curve:
     """`all_false` takes every unanswered incident in the recordings as a false alert."""
     current = target.rule.threshold
     thresholds = sorted({current, target.default, *(t for t in _CANDIDATES if t >= target.lowest)})
-    answered = _answered(tape, target, answers)
+    answered = _answered(timeline, target, answers)
     said_real = sorted((incident for incident, real in answered.items() if real), key=lambda i: i.start)
     said_false = sorted((incident for incident, real in answered.items() if not real), key=lambda i: i.start)
     judged = [verdict for verdict in verdicts.items if verdict.label.casefold() == target.label.casefold()]
@@ -72,7 +76,7 @@ def make_curve(
 
     known_false, unheard = [], []
     for threshold in thresholds:
-        others = [i for i in tape.incidents(threshold) if not _covering(said_real, i.peak)]
+        others = [i for i in timeline.incidents(threshold) if not _covering(said_real, i.peak)]
         unsure = [i.confidence for i in others if not (all_false or _covering(said_false, i.peak))]
         known_false.append(len(others) - len(unsure) + int((false_verdicts >= threshold).sum()))
         unheard.append(np.array(unsure))
@@ -90,10 +94,10 @@ def make_curve(
     if verdicts.items:  # they exist only for what was over the threshold in force
         lowest_known = current
     else:
-        lowest_known = min([current, *(t for t in thresholds if tape.share_alarmed(t) <= _MOST_ALARMED)])
+        lowest_known = min([current, *(t for t in thresholds if timeline.share_alarmed(t) <= _MOST_ALARMED)])
     return Curve(
         np.array(thresholds),
-        tape.hours + verdicts.hours,
+        timeline.hours + verdicts.hours,
         np.array(known_false, np.int64),
         unheard,
         {source: confidences for source, confidences in examples.items() if len(confidences)},
@@ -102,21 +106,25 @@ def make_curve(
     )
 
 
-def _answered(tape: Tape, target: Target, answers: Sequence[Suspect]) -> dict[Incident, bool]:
+def _answered(
+    timeline: Timeline, target: TunedLabel, answers: Sequence[Suspect]
+) -> dict[ReplayedIncident, bool]:
     """An answer about one moment holds for the whole incident that it was listed for."""
     usual = min(target.rule.threshold, target.default)
-    answered: dict[Incident, bool] = {}
+    answered: dict[ReplayedIncident, bool] = {}
     for answer in answers:
-        second = tape.position(answer.recording, answer.at_s)
+        second = timeline.position(answer.recording, answer.at_s)
         if answer.label != target.label or second is None:
             continue
         for threshold in (usual, target.lowest):
-            if incident := _covering(tape.incidents(threshold), second, RATE_HZ):
+            if incident := _covering(timeline.incidents(threshold), second, RATE_HZ):
                 answered[incident] = bool(answer.real or answered.get(incident))
                 break
     return answered
 
 
-def _covering(incidents: Sequence[Incident], position: int, slack: int = 0) -> Incident | None:
+def _covering(
+    incidents: Sequence[ReplayedIncident], position: int, slack: int = 0
+) -> ReplayedIncident | None:
     index = bisect_right(incidents, position + slack, key=lambda incident: incident.start) - 1
     return incidents[index] if index >= 0 and position <= incidents[index].end else None

@@ -1,4 +1,4 @@
-"""A wish in plain words, such as "one false chainsaw alert a week"."""
+"""A rate of false alerts in plain words, such as "one false chainsaw alert a week"."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ PERIOD_HOURS = {"hour": 1, "day": 24, "week": 168, "fortnight": 336, "month": 73
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS.split())} | {"a": 1, "no": 0, "twenty": 20}
 _NUMBER = rf"(?:\d*\.?\d+|\d+,\d\d?|{'|'.join(_NUMBERS)})"
-_WISH = re.compile(
+_RATE = re.compile(
     r"(?:(?:at most|no more than|not more than|up to|max|maximum|about|only) )?"
     rf"(?P<count>{_NUMBER})(?=[ /])(?P<what>.*?) ?"
     rf"(?:/ ?|\b(?:an?|per|each|every|in) )(?:(?P<periods>{_NUMBER}) )?(?P<period>{'|'.join(PERIOD_HOURS)})s?"
@@ -20,7 +20,7 @@ _EXAMPLE = '"one false chainsaw alert a week"'
 
 
 @dataclass(frozen=True)
-class Wish:
+class AlertRate:
     """At most `count` false alerts of each name, from one node, in `periods` periods.
 
     With no names, it is about the threats.
@@ -47,9 +47,9 @@ class Wish:
         return "an hour" if self.period == "hour" else f"a {self.period}"
 
 
-def parse_wish(text: str) -> Wish:
+def parse_goal(text: str) -> AlertRate:
     """Read a number, what it counts and a period. The names are checked against the models later."""
-    match = _WISH.fullmatch(" ".join(text.casefold().split()).strip(".!\"'“”‘’"))
+    match = _RATE.fullmatch(" ".join(text.casefold().split()).strip(".!\"'“”‘’"))
     if not match:
         raise InputError(
             f'cannot understand the wish "{text}"; write it like {_EXAMPLE}, '
@@ -59,7 +59,7 @@ def parse_wish(text: str) -> Wish:
     if not count or not periods:
         raise InputError(f"only a deaf node never errs; wish for something rare, such as {_EXAMPLE}")
     names = (" ".join(name.split()) for name in re.split(r",|\b(?:and|or)\b", _FILLER.sub("", match["what"])))
-    return Wish(tuple(filter(None, names)), count, match["period"], periods)
+    return AlertRate(tuple(filter(None, names)), count, match["period"], periods)
 
 
 def _number(word: str) -> float:

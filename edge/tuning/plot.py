@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 from edge.tuning.choice import Choice
 from edge.tuning.curve import Curve
 from edge.tuning.report import duration
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 
 _TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999, 0.9999)
 _FALSE, _REAL, _MARK = "#c2410c", ("#15803d", "#1d4ed8"), "#374151"
 
 
-def save_plot(path: Path, target: Target, curve: Curve, choice: Choice) -> None:
+def save_plot(path: Path, target: TunedLabel, curve: Curve, choice: Choice) -> None:
     """False alerts above and detections below, over one axis of thresholds."""
     figure = Figure(figsize=(8, 6.5), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True)
@@ -23,14 +23,14 @@ def save_plot(path: Path, target: Target, curve: Curve, choice: Choice) -> None:
         f"{target.label}: a higher threshold means fewer alerts, false and real", parse_math=False
     )
     thresholds = np.minimum(curve.thresholds, _TICKS[-1])
-    wish, known = target.wish, curve.thresholds >= curve.lowest_known
+    goal, known = target.goal, curve.thresholds >= curve.lowest_known
 
     top.step(thresholds[known], curve.alerts()[known], color=_FALSE, label="alerts not known to be real")
     top.axhline(
-        wish.per_hour * curve.hours,
+        goal.per_hour * curve.hours,
         color=_FALSE,
         linestyle=":",
-        label=f"your wish, {wish.count:g} {wish.each}",
+        label=f"your wish, {goal.count:g} {goal.each}",
     )
     top.set_ylabel(f"False alerts in {duration(curve.hours)}")
     top.set_ylim(0, max(top.get_ylim()[1], 1.05))

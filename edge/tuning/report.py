@@ -7,14 +7,16 @@ from pathlib import Path
 from edge.tuning.choice import PROOF_INTERVALS, Choice, upper_rate_per_hour
 from edge.tuning.curve import Curve
 from edge.tuning.suspects import Suspect
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 
 _SUSPECTS_SHOWN = 5
 
 
-def report(target: Target, curve: Curve, choice: Choice, suspects: Sequence[Suspect], folder: Path) -> str:
+def report(
+    target: TunedLabel, curve: Curve, choice: Choice, suspects: Sequence[Suspect], folder: Path
+) -> str:
     """One label's part of the output."""
-    wish, before, after = target.wish, target.rule.threshold, choice.threshold
+    goal, before, after = target.goal, target.rule.threshold, choice.threshold
     then, now = curve.index(before), curve.index(after)
     alerts = curve.alerts()
 
@@ -22,7 +24,7 @@ def report(target: Target, curve: Curve, choice: Choice, suspects: Sequence[Susp
         return f"{new}" if before == after else f"{old} -> {new}"
 
     lines = [
-        f"{target.label}: at most {_count(wish.count, 'false alert')} {wish.each}",
+        f"{target.label}: at most {_count(goal.count, 'false alert')} {goal.each}",
         f"Threshold: {change(f'{before:g}', f'{after:g}')}{' (unchanged)' * (before == after)}",
         f"Alerts not known to be real, in {duration(curve.hours)}: {change(alerts[then], alerts[now])}",
     ]
@@ -39,6 +41,14 @@ def report(target: Target, curve: Curve, choice: Choice, suspects: Sequence[Susp
     return textwrap.indent("\n".join(lines), "  ").lstrip()
 
 
+def report_possible(target: TunedLabel, curve: Curve, after: float) -> str:
+    goal, before, alerts = target.goal, target.rule.threshold, curve.alerts()
+    return (
+        f"  Possible threshold, for at most {goal.count:g} {goal.each}: {before:g} -> {after:g}, "
+        f"with {alerts[curve.index(before)]} -> {alerts[curve.index(after)]} alerts of either level"
+    )
+
+
 def duration(hours: float) -> str:
     """A length of time in the unit that suits it."""
     for unit, unit_hours in (("day", 24), ("hour", 1), ("minute", 1 / 60)):
@@ -47,19 +57,19 @@ def duration(hours: float) -> str:
     return _count(hours * 3600, "second")
 
 
-def _remarks(target: Target, curve: Curve, choice: Choice) -> list[str]:
-    wish, remarks = target.wish, []
+def _remarks(target: TunedLabel, curve: Curve, choice: Choice) -> list[str]:
+    goal, remarks = target.goal, []
     alerts = int(curve.alerts()[curve.index(choice.threshold)])
     if not choice.enough_audio:
         remarks.append(
-            f"Too short to support this wish: that takes {duration(PROOF_INTERVALS / wish.per_hour)} of "
+            f"Too short to support this wish: that takes {duration(PROOF_INTERVALS / goal.per_hour)} of "
             f"listening, and this is {duration(curve.hours)}. So the threshold moves only to "
             "silence what was heard, or to keep what you said is real."
         )
     if curve.hours:
-        most = upper_rate_per_hour(alerts, curve.hours) * wish.hours
+        most = upper_rate_per_hour(alerts, curve.hours) * goal.hours
         remarks.append(
-            f"The true rate could be as high as {_count(most, 'false alert')} {wish.each}, "
+            f"The true rate could be as high as {_count(most, 'false alert')} {goal.each}, "
             "and higher still in other weather or seasons."
         )
     if choice.maybe_real:

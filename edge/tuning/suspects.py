@@ -15,11 +15,11 @@ import soundfile
 from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
 from edge.datasets.table import read_table
+from edge.evaluation.thresholds import Timeline
 from edge.system.csv_cells import safe_cell
 from edge.system.errors import InputError
 from edge.system.storage import write_atomically
-from edge.tuning.replay import Tape
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 from edge.tuning.verdicts import is_real
 
 log = logging.getLogger(__name__)
@@ -46,13 +46,13 @@ class Suspect:
         return Path(CLIPS, f"{name}-{self.at_s}s-{crc32(bytes(self.recording)):08x}.wav")
 
 
-def surest_suspects(tape: Tape, target: Target) -> list[Suspect]:
+def surest_suspects(timeline: Timeline, target: TunedLabel) -> list[Suspect]:
     """Every alert at the usual threshold, then the near misses; the surest first."""
     usual = min(target.rule.threshold, target.default)
-    near_misses = [incident for incident in tape.incidents(target.lowest) if incident.confidence < usual]
+    near_misses = [incident for incident in timeline.incidents(target.lowest) if incident.confidence < usual]
     suspects = []
-    for incident in sorted(tape.incidents(usual) + near_misses, key=lambda each: -each.confidence):
-        recording, at_s = tape.place(incident.peak)
+    for incident in sorted(timeline.incidents(usual) + near_misses, key=lambda each: -each.confidence):
+        recording, at_s = timeline.place(incident.peak)
         suspects.append(Suspect(target.label, recording, int(at_s), incident.confidence))
     return suspects
 

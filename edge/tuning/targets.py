@@ -1,38 +1,45 @@
-"""What a wish is about: a label, with the listener and the rule that the node uses for it."""
+"""What is tuned: a label, with the detector and the rule that the node uses for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from edge.analysis.detectors import detectors_of
 from edge.analysis.plan import Names, Plan
+from edge.analysis.scorer import Detector
 from edge.config.detect import ALL_SPECIES
 from edge.config.document import Origin
 from edge.config.file import Config, validated
-from edge.detectors.evidence import Listener
 from edge.detectors.kinds import THREATS
 from edge.models.bundle import EXAMPLES, Bundle
 from edge.pipeline.incidents import confidence_of, logit_of
 from edge.pipeline.rules import Rule
 from edge.system.errors import InputError
-from edge.tuning.goal import Wish
+from edge.tuning.goal import AlertRate
 
 # A quiet spell says nothing of next month's storms, so no threshold goes below 1/20 of the default's odds.
 _MOST_LOWERING_LOGITS = 3.0
 
 
 @dataclass(frozen=True)
-class Target:
+class TunedLabel:
     label: str
     key: str
     """How the YAML file spells the label, or would."""
-    wish: Wish
-    listener: Listener
-    model: str
-    """Changes whenever the listener's answers may."""
+    goal: AlertRate
+    detector: Detector
     rule: Rule
     default: float
     """The threshold that the model came with."""
     examples: tuple[float, ...] = ()
     """The confidence reached by each of the bundle's held-out examples of the label."""
+    possible_default: float | None = None
+
+    def possible_level(self, goal: AlertRate) -> "TunedLabel | None":
+        """The same label with its possible threshold as the one to tune, if that level is on."""
+        if (current := self.rule.lowest_threshold) == self.rule.threshold:
+            return None
+        rule = replace(self.rule, threshold=current)
+        return replace(self, goal=goal, rule=rule, default=self.possible_default or current)
 
     @property
     def lowest(self) -> float:
@@ -41,39 +48,33 @@ class Target:
         return min(floor, self.rule.threshold)
 
 
-def targets_of(wishes: Sequence[Wish], config: Config, plan: Plan) -> list[Target]:
-    """One target for each label that the wishes name."""
+def targets_of(goals: Sequence[AlertRate], config: Config, plan: Plan) -> list[TunedLabel]:
+    """One target for each label that the goals name."""
     names = Names.of_detect(plan.models)
     keys = {names.find(key, config, ("detect", key)): key for key in config.detect}
-    targets: dict[str, Target] = {}
-    for wish in wishes:
-        labels = [names.find(name, validated({}, Origin("--wish")), ()) for name in wish.names]
+    targets: dict[str, TunedLabel] = {}
+    for goal in goals:
+        labels = [names.find(name, validated({}, Origin("--wish")), ()) for name in goal.names]
         for label in labels or [threat for threat in THREATS if threat in plan.sound_rules]:
             if label in targets:
                 raise InputError(f"two wishes are about {label}; keep one")
-            targets[label] = _target(label, keys.get(label, label), wish, plan)
+            targets[label] = _target(label, keys.get(label, label), goal, plan)
     if not targets:
         raise InputError("this node listens for no threat; name a sound or a species in the wish")
     return list(targets.values())
 
 
-def _target(label: str, key: str, wish: Wish, plan: Plan) -> Target:
-    models = plan.models
+def _target(label: str, key: str, goal: AlertRate, plan: Plan) -> TunedLabel:
+    models, (sounds, species) = plan.models, detectors_of(plan.models)
     if label in plan.sound_rules:
-        bundle = models.sounds_bundle
-        rule, default = plan.sound_rules[label], bundle.manifest.thresholds[label]
-        return Target(
-            label, key, wish, models.sounds, bundle.version, rule, default, _examples(bundle, label)
-        )
+        bundle, rule = models.sounds_bundle, plan.sound_rules[label]
+        default, possible = bundle.manifest.thresholds[label], bundle.manifest.possible_thresholds.get(label)
+        return TunedLabel(label, key, goal, sounds, rule, default, _examples(bundle, label), possible)
     if label in plan.species_rules:
-        bundle, opinion = models.species_bundle, models.second_opinion
+        # The bundle's examples were scored without a second opinion.
+        examples = () if models.second_opinion else _examples(models.species_bundle, label)
         rule, default = plan.species_rules[label], models.species.thresholds[label]
-        if opinion:  # the bundle's examples were scored without it
-            model = f"{bundle.version} {opinion} {opinion.model.stat().st_mtime_ns}"
-            return Target(label, key, wish, models.species, model, rule, default)
-        return Target(
-            label, key, wish, models.species, bundle.version, rule, default, _examples(bundle, label)
-        )
+        return TunedLabel(label, key, goal, species, rule, default, examples)
     if label == ALL_SPECIES:
         raise InputError('species are tuned by name, as in "one false Little Owl alert a week"')
     raise InputError(f"this node does not listen for {label}; give it `enabled: true` under `detect` first")

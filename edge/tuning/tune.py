@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.evaluation.thresholds import Timeline
 from edge.system.errors import InputError
 from edge.tuning.choice import choose
 from edge.tuning.curve import make_curve
-from edge.tuning.hearing import find_recordings, hear_all
+from edge.tuning.goal import AlertRate
 from edge.tuning.plot import save_plot
-from edge.tuning.replay import Tape
-from edge.tuning.report import report
+from edge.tuning.recordings import find_recordings, score_recordings
+from edge.tuning.report import report, report_possible
 from edge.tuning.suspects import CLIPS, SHEET, read_answers, surest_suspects, write_sheet
-from edge.tuning.targets import Target
+from edge.tuning.targets import TunedLabel
 from edge.tuning.verdicts import Verdicts
 
 SUSPECTS_A_LABEL = 20
@@ -21,39 +22,49 @@ SUSPECTS_A_LABEL = 20
 
 @dataclass(frozen=True)
 class Tuning:
-    changes: dict[str, float]
-    """The thresholds that differ from today's, by their key under `detect`."""
+    changes: dict[tuple[str, ...], float]
+    """The thresholds that differ from today's, by their keys in the YAML."""
     text: str
 
 
 def tune(
-    targets: Sequence[Target],
+    targets: Sequence[TunedLabel],
     recordings: Sequence[Path],
     verdicts: Verdicts,
     folder: Path,
     *,
+    possible_goal: AlertRate | None = None,
     all_false: bool = False,
     force: bool = False,
 ) -> Tuning:
     """Choose each target's threshold. Everything written goes into `folder`."""
-    heard, faults = hear_all(find_recordings(recordings, folder / CLIPS), targets, folder / ".heard")
+    heard, faults = score_recordings(find_recordings(recordings, folder / CLIPS), targets)
     if not verdicts.items and not any(each.live_s for each in heard[targets[0].label]):
         raise InputError("\n".join(["none of the recordings holds any sound", *faults[:10]]))
 
+    folder.mkdir(parents=True, exist_ok=True)
     answers = read_answers(folder)  # only now, to keep what was typed while this was listening
-    changes, paragraphs, sheet = {}, ["\n".join(faults)] if faults else [], []
+    changes: dict[tuple[str, ...], float] = {}
+    paragraphs, sheet = ["\n".join(faults)] if faults else [], []
     answered = {answer.clip for answer in answers}
     for target in targets:
-        tape = Tape(heard[target.label], target.rule)
-        curve = make_curve(target, tape, answers, verdicts, all_false)
+        timeline = Timeline(heard[target.label], target.rule)
+        curve = make_curve(target, timeline, answers, verdicts, all_false)
         choice = choose(target, curve, force)
         if choice.threshold != target.rule.threshold:
-            changes[target.key] = choice.threshold
-        suspects = [each for each in surest_suspects(tape, target) if each.clip not in answered]
+            changes["detect", target.key, "threshold"] = choice.threshold
+        suspects = [each for each in surest_suspects(timeline, target) if each.clip not in answered]
         sheet += suspects[:SUSPECTS_A_LABEL]
         plot = folder / (re.sub(r"\W+", "_", target.label) + ".png")
         save_plot(plot, target, curve, choice)
         paragraphs += [report(target, curve, choice, suspects, folder), f"  Every threshold's cost: {plot}"]
+        if timeline.hours and possible_goal and (lower := target.possible_level(possible_goal)):
+            # Rangers mark few possible alerts, so their verdicts say nothing of this rate.
+            curve = make_curve(lower, timeline, answers, Verdicts(), all_false)
+            possible = min(choose(lower, curve, force).threshold, choice.threshold)
+            if possible != lower.rule.threshold:
+                changes["detect", target.key, "possible_threshold"] = possible
+            paragraphs.append(report_possible(lower, curve, possible))
     if recordings:
         write_sheet(folder, sheet + answers)
     if sheet:

@@ -17,7 +17,7 @@ _ANSWERS = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class JudgedIncident:
     label: str
     real: bool
     confidence: float
@@ -30,7 +30,7 @@ class Verdict:
 class Verdicts:
     """The verdicts, and the hours of listening by all their nodes together that they cover."""
 
-    items: Sequence[Verdict] = ()
+    items: Sequence[JudgedIncident] = ()
     hours: float = 0.0
 
 
@@ -49,6 +49,8 @@ def read_verdicts(path: Path, node: str | None = None, days: float | None = None
     """
     manifest = path / MANIFEST_NAME if path.is_dir() else path
     rows = read_table(manifest, ("verdict", "alert_label", "confidence", "node", "time"))
+    # An incident has a row for each of its clips, and counts once.
+    rows = list({row.text("incident") or row.where: row for row in rows}.values())
     everyone = [_verdict(row, real) for row in rows if (real := is_real(row, "verdict")) is not None]
     if not everyone:
         raise InputError(f"{manifest} holds no verdicts; mark alerts real or false on the station first")
@@ -60,7 +62,7 @@ def read_verdicts(path: Path, node: str | None = None, days: float | None = None
     return Verdicts(items, span_hours * len({verdict.node for verdict in items}))
 
 
-def _verdict(row: Row, real: bool) -> Verdict:
+def _verdict(row: Row, real: bool) -> JudgedIncident:
     confidence = row.number("confidence")
     if not 0 <= confidence <= 1:
         raise InputError(f"{row.where}: confidence is {confidence:g}; it should be from 0 to 1")
@@ -70,6 +72,6 @@ def _verdict(row: Row, real: bool) -> Verdict:
         raise InputError(
             f'{row.where}: time is "{row.text("time")}"; write it like 2027-03-04T05:06:07Z, or export again'
         ) from None
-    return Verdict(
+    return JudgedIncident(
         row.text("alert_label"), real, confidence, row.text("node"), time.replace(tzinfo=time.tzinfo or UTC)
     )

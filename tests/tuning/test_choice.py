@@ -9,17 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.analysis.evidence_table import WINDOW_ROW
 from edge.audio.samples import RATE_HZ
+from edge.evaluation.thresholds import LabelScores, Timeline
 from edge.pipeline.incidents import logit_of
 from edge.pipeline.rules import default_rule
 from edge.tuning.choice import choose, upper_rate_per_hour
 from edge.tuning.curve import make_curve
-from edge.tuning.goal import parse_wish
-from edge.tuning.hearing import HIT, Heard
-from edge.tuning.replay import Tape
+from edge.tuning.goal import parse_goal
 from edge.tuning.suspects import Suspect
-from edge.tuning.targets import Target
-from edge.tuning.verdicts import Verdict, Verdicts
+from edge.tuning.targets import TunedLabel
+from edge.tuning.verdicts import JudgedIncident, Verdicts
 
 RULE = default_rule("chainsaw", 0.5)
 # 90% of those over the default reach 0.8, and half reach 0.95.
@@ -28,10 +28,10 @@ SITE = Path("/site/a.wav")
 
 
 def heard(confidence_by_second, hours, path=SITE, started_s=None):
-    rows = [
-        (s * RATE_HZ, (s + 1) * RATE_HZ, s * RATE_HZ, logit_of(c)) for s, c in confidence_by_second.items()
-    ]
-    return Heard(path, np.array(rows, HIT), round(hours * 3600 * RATE_HZ), hours * 3600, started_s)
+    windows = [(s * RATE_HZ, (s + 1) * RATE_HZ, s * RATE_HZ, 0, 0) for s in confidence_by_second]
+    logits = np.array([logit_of(c) for c in confidence_by_second.values()], np.float32)
+    length = round(hours * 3600 * RATE_HZ)
+    return LabelScores(np.array(windows, WINDOW_ROW), logits, length, hours * 3600, path, started_s)
 
 
 def hourly(*confidences):
@@ -41,15 +41,15 @@ def hourly(*confidences):
 def chosen(
     hits, hours, wish="one a day", *, answers=(), verdicts=None, all_false=False, force=False, **fields
 ):
-    target = Target("chainsaw", "chainsaw", parse_wish(wish), None, "model", RULE, 0.5, EXAMPLES)
+    target = TunedLabel("chainsaw", "chainsaw", parse_goal(wish), None, RULE, 0.5, EXAMPLES)
     target = replace(target, **fields)
-    tape = Tape([heard(hits, hours)], target.rule)
-    return choose(target, make_curve(target, tape, answers, verdicts or Verdicts(), all_false), force)
+    timeline = Timeline([heard(hits, hours)], target.rule)
+    return choose(target, make_curve(target, timeline, answers, verdicts or Verdicts(), all_false), force)
 
 
 def verdicts_of(hours, false, real=()):
     now = datetime(2027, 1, 1, tzinfo=UTC)
-    return Verdicts([Verdict("chainsaw", c in real, c, "ridge", now) for c in (*false, *real)], hours)
+    return Verdicts([JudgedIncident("chainsaw", c in real, c, "ridge", now) for c in (*false, *real)], hours)
 
 
 def test_the_lowest_threshold_that_meets_the_wish_is_chosen():
@@ -144,6 +144,9 @@ def test_no_alert_in_three_intervals_proves_one_an_interval():
 )
 def test_an_incident_runs_on_into_the_file_that_a_recorder_made_next(second_file, started_s, incidents):
     files = [heard({50: 0.9}, 1 / 60, SITE, 1000), heard({5: 0.95}, 1 / 60, Path(second_file), started_s)]
-    tape = Tape(files, RULE)
-    assert len(tape.incidents(0.5)) == incidents
-    assert tape.place(max(tape.incidents(0.5), key=lambda i: i.confidence).peak) == (Path(second_file), 5)
+    timeline = Timeline(files, RULE)
+    assert len(timeline.incidents(0.5)) == incidents
+    assert timeline.place(max(timeline.incidents(0.5), key=lambda i: i.confidence).peak) == (
+        Path(second_file),
+        5,
+    )

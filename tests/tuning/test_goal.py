@@ -1,7 +1,7 @@
 import pytest
 
 from edge.system.errors import InputError
-from edge.tuning.goal import parse_wish
+from edge.tuning.goal import parse_goal
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,8 @@ from edge.tuning.goal import parse_wish
     ],
 )
 def test_a_wish_is_read_as_people_put_it(text, names, per_week):
-    wish = parse_wish(text)
-    assert (wish.names, wish.per_hour * 168) == (names, pytest.approx(per_week))
+    goal = parse_goal(text)
+    assert (goal.names, goal.per_hour * 168) == (names, pytest.approx(per_week))
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ def test_a_wish_is_read_as_people_put_it(text, names, per_week):
 )
 def test_a_wish_that_is_unclear_or_impossible_is_refused_with_an_example(text):
     with pytest.raises(InputError, match="one false chainsaw alert a week"):
-        parse_wish(text)
+        parse_goal(text)

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 import soundfile
 
+from edge.analysis.scorer import Detector
 from edge.audio.files import Recording
 from edge.audio.samples import RATE_HZ
 from edge.detectors.evidence import Evidence
+from edge.evaluation.thresholds import Timeline
 from edge.pipeline.incidents import logit_of
 from edge.pipeline.lanes import Lane, Pipeline
 from edge.pipeline.rules import Rule
 from edge.system.errors import InputError
-from edge.tuning.goal import parse_wish
-from edge.tuning.hearing import hear_all
-from edge.tuning.replay import Tape
-from edge.tuning.targets import Target
+from edge.tuning.goal import parse_goal
+from edge.tuning.recordings import score_recordings
+from edge.tuning.targets import TunedLabel
 from edge.tuning.tune import tune
 from edge.tuning.verdicts import Verdicts, read_verdicts
 
@@ -30,10 +31,12 @@ clips/b.opus,chainsaw,b,real,chainsaw,0.97,ridge,2027-03-02T00:00:00.000Z
 
 class LevelListener:
     labels = ("other", "chainsaw")
-    position = pushes = 0
+    position = 0
+    pushes = 0  # over all instances
 
     def push(self, samples):
-        start, self.position, self.pushes = self.position, self.position + len(samples), self.pushes + 1
+        start, self.position = self.position, self.position + len(samples)
+        LevelListener.pushes += 1
         logits = np.array([9, logit_of(max(float(samples.max()), 1e-6))], np.float32)
         return [Evidence(start, self.position, start, logits)]
 
@@ -44,9 +47,12 @@ class LevelListener:
 
 @pytest.fixture
 def target():
-    return Target(
-        "chainsaw", "Chainsaw", parse_wish("1 a week"), LevelListener(), "m", Rule(0.5, quiet_s=3), 0.5
-    )
+    detector = Detector(LevelListener, "levels")
+    return TunedLabel("chainsaw", "Chainsaw", parse_goal("1 a week"), detector, Rule(0.5, quiet_s=3), 0.5)
+
+
+def thresholds(tuning):
+    return {keys[1]: value for keys, value in tuning.changes.items() if keys[2] == "threshold"}
 
 
 def record(path, levels):
@@ -66,7 +72,7 @@ def test_replay_finds_the_incidents_that_the_node_would(tmp_path, target, hits, 
     with Recording(path) as recording:
         detections = [d for frames in recording.blocks() for d in pipeline.push(frames, RATE_HZ)]
     ends = [d for d in detections + pipeline.flush() if d.phase == "end"]
-    replayed = Tape(hear_all([path], [target], tmp_path)[0]["chainsaw"], rule).incidents(threshold)
+    replayed = Timeline(score_recordings([path], [target])[0]["chainsaw"], rule).incidents(threshold)
     assert [i.end - i.start for i in replayed] == [d.end - d.start for d in ends]
     assert ends
 
@@ -75,31 +81,33 @@ def test_suspects_are_listed_answered_and_tuned_on_without_listening_again(tmp_p
     site, out = tmp_path / "site", tmp_path / "site/tuning"
     record(site / "a.wav", [0.01] * 5 + [0.905] + [0.01] * 9 + [0.605])
     first = tune([target], [site, site / "a.wav"], Verdicts(), out)
-    assert first.changes == {"Chainsaw": 0.61}
+    assert thresholds(first) == {"Chainsaw": 0.61}
     assert "Too short to support this wish: that takes 21 days of listening, and this is 16" in first.text
     assert "Possibly real: 1 alert" in first.text
     assert (out / "chainsaw.png").stat().st_size
 
-    sheet, pushes = out / "suspects.csv", target.listener.pushes
+    sheet, pushes = out / "suspects.csv", LevelListener.pushes
     header, surest, other = sheet.read_text("utf-8-sig").splitlines()
     clip, rate_hz = soundfile.read(out / surest.split(",")[0])
     assert np.abs(clip).argmax() // rate_hz == 3
     sheet.write_text("\n".join([header, surest.replace(",,", ",No,"), other]).replace(",", ";"))
     for _ in range(2):  # the answer outlives the rewriting of the sheet
-        assert tune([target], [site], Verdicts(), out).changes == {"Chainsaw": 0.91}
-    assert target.listener.pushes == pushes
+        assert thresholds(tune([target], [site], Verdicts(), out)) == {"Chainsaw": 0.91}
+    assert LevelListener.pushes == pushes
     assert len(sheet.read_text().splitlines()) == 3
 
 
-def test_a_changed_file_or_model_is_heard_again(tmp_path, target):
-    def surest(target, levels):
-        heard, _ = hear_all([record(tmp_path / "a.wav", levels)], [target], tmp_path)
-        return heard["chainsaw"][0].hits["logit"].max()
+def test_the_possible_threshold_is_tuned_to_its_own_rate_and_stays_below_the_sure_one(tmp_path, target):
+    record(tmp_path / "a.wav", [0.01] * 5 + [0.305] + [0.01] * 9)
+    target = replace(target, rule=replace(target.rule, possible_threshold=0.2), possible_default=0.2)
+    tuning = tune([target], [tmp_path], Verdicts(), tmp_path / "out", possible_goal=parse_goal("1 an hour"))
+    assert tuning.changes == {("detect", "Chainsaw", "possible_threshold"): 0.31}
 
-    assert surest(target, [0.3]) < 0 < surest(target, [0.3, 0.8])
-    pushes = target.listener.pushes
-    hear_all([tmp_path / "a.wav"], [replace(target, model="retrained")], tmp_path)
-    assert target.listener.pushes > pushes
+
+def test_an_incident_with_several_clips_is_one_verdict(tmp_path):
+    header, row = VERDICTS.splitlines()[:2]
+    (tmp_path / "manifest.csv").write_text(f"{header},incident\n{row},7\n{row},7\n{row},8\n")
+    assert len(read_verdicts(tmp_path).items) == 2
 
 
 def test_broken_and_silent_files_are_named_and_prove_nothing(tmp_path, target):
@@ -117,7 +125,7 @@ def test_verdicts_cover_the_exports_days_for_each_of_their_nodes(tmp_path, targe
     assert read_verdicts(tmp_path).hours == 2 * 240
     assert read_verdicts(tmp_path, "ridge", days=30).hours == 720
     tuning = tune([target], [], read_verdicts(tmp_path, "ridge"), tmp_path / "out")
-    assert tuning.changes == {"Chainsaw": 0.63}
+    assert thresholds(tuning) == {"Chainsaw": 0.63}
     assert "Detected, of 1 real ones from your site: 1 -> 1" in tuning.text
     with pytest.raises(InputError, match="--all-nodes"):
         read_verdicts(tmp_path, "valley")

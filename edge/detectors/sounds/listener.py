@@ -5,9 +5,9 @@ import numpy as np
 
 from edge.audio.samples import Samples
 from edge.detectors.evidence import Evidence
+from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.calibration import Calibration
 from edge.detectors.sounds.features import (
-    CONTEXT_FRAMES,
     MEL,
     STEP_FRAMES,
     UNJUDGED_FRAMES,
@@ -16,11 +16,9 @@ from edge.detectors.sounds.features import (
     Spectra,
     contrast,
 )
+from edge.detectors.sounds.network import LazyNetwork, count_networks
 from edge.models.bundle import Bundle
-from edge.models.runner import Floats, Runner
-
-TRUNK = "trunk.tflite"
-HEAD = "head.tflite"
+from edge.models.runner import Floats
 
 _STEP = STEP_FRAMES * MEL.hop
 _WINDOW = WINDOW_FRAMES * MEL.hop
@@ -28,31 +26,29 @@ _WINDOW = WINDOW_FRAMES * MEL.hop
 # and a passing resemblance never. The floor keeps a long quiet from delaying it.
 _SAW_RATE = 0.3
 _SAW_FLOOR = -6.0
+# The first stage's logit above which the others are asked.
+_CANDIDATE = -3.0
 # Onsets are sought where a shot is loud and birds are not.
 _ONSET_BANDS = int(np.searchsorted(MEL.edges_hz[1:], 1500))
 
 
 class SoundListener:
+    """One network hears everything. Where it suspects a threat, the bundle's others are averaged with it."""
+
     def __init__(self, bundle: Bundle) -> None:
         self.labels = bundle.manifest.labels
         calibration = Calibration.of(bundle)
         self._scale = np.array(calibration.scale, np.float32)
         self._bias = np.array(calibration.bias, np.float32)
         self._saw = self.labels.index("chainsaw") if "chainsaw" in self.labels else None
-        self._trunk = Runner(bundle.read(TRUNK))
-        self._head = Runner(bundle.read(HEAD))
-        levels_shape, contrast_shape = self._trunk.input_shapes
-        self._moments = self._head.input_shapes[0][0]
-        # The trunk takes several steps at a time, to share its context between them.
-        steps = (levels_shape[0] - CONTEXT_FRAMES) // STEP_FRAMES
-        self._block = np.empty(steps * _STEP, np.float32)
-        # Silence is taken to precede the stream, as it does in training.
+        self._threats = [column for column, label in enumerate(self.labels) if label in THREATS]
+        self._networks = [LazyNetwork(bundle, index) for index in range(count_networks(bundle))]
+        levels_shape, contrast_shape = self._networks[0].input_shapes
+        self._block = np.empty(self._networks[0].steps * _STEP, np.float32)
         levels = Levels().push(np.zeros(levels_shape[:2], np.float32))
-        peaks = contrast(np.zeros(contrast_shape[::2], np.float32))
-        embeddings = self._trunk(levels, peaks)
-        self._step_moments = len(embeddings) // steps
-        embeddings = embeddings[:1].repeat(self._moments + (steps - 1) * self._step_moments, axis=0)
-        self._silence = (levels, peaks, embeddings, np.zeros(WINDOW_FRAMES, np.float32))
+        self._silence = (levels, contrast(np.zeros(contrast_shape[::2], np.float32)))
+        for network in self._networks:
+            network.start_from(*self._silence)
         self._reset()
 
     def push(self, samples: Samples) -> list[Evidence]:
@@ -80,7 +76,10 @@ class SoundListener:
         return self._judged - self._heard < UNJUDGED_FRAMES * MEL.hop
 
     def _reset(self) -> None:
-        self._levels, self._contrast, self._embeddings, self._bass = (part.copy() for part in self._silence)
+        self._levels, self._contrast = self._silence
+        self._bass = np.zeros(WINDOW_FRAMES, np.float32)
+        for network in self._networks:
+            network.reset()
         self._spectra = Spectra()
         self._normaliser = Levels()
         self._saw_logit = _SAW_FLOOR
@@ -90,35 +89,31 @@ class SoundListener:
         self._filled = 0
         mel, fine = self._spectra.push(self._block)
         levels = self._normaliser.push(mel)
-        _slide(self._levels, levels)
-        _slide(self._contrast, contrast(fine))
-        _slide(self._embeddings, self._trunk(self._levels, self._contrast))
+        peaks = contrast(fine)
+        # New arrays, since the second stage may come back to these.
+        self._levels = np.concatenate((self._levels[len(levels) :], levels))
+        self._contrast = np.concatenate((self._contrast[len(peaks) :], peaks))
+        for network in self._networks:
+            network.push(self._levels, self._contrast)
         return [
-            self._judge_step(levels[step * STEP_FRAMES :], self._embeddings[step * self._step_moments :])
+            self._judge_step(step, levels[step * STEP_FRAMES :])
             for step in range(len(levels) // STEP_FRAMES)
             if self._unjudged
         ]
 
-    def _judge_step(self, levels: Floats, embeddings: Floats) -> Evidence:
+    def _judge_step(self, step: int, levels: Floats) -> Evidence:
         self._judged += _STEP
-        logits = self._head(embeddings[: self._moments])
+        first, *second = self._networks
+        logits = first.logits(step)
+        if suspected := [column for column in self._threats if second and logits.item(column) > _CANDIDATE]:
+            total = sum((network.logits(step) for network in second), logits)
+            logits[suspected] = total[suspected] / len(self._networks)
         if self._saw is not None:
             self._saw_logit += _SAW_RATE * (max(logits.item(self._saw), _SAW_FLOOR) - self._saw_logit)
             logits[self._saw] = self._saw_logit
         start, end = max(self._judged - _WINDOW, 0), min(self._judged, self._heard)
         onset = self._judged - _WINDOW + _sharpest_rise(self._bass, levels) * MEL.hop
         return Evidence(start, end, min(max(onset, start), end - 1), logits * self._scale + self._bias)
-
-
-@numba.njit(cache=True)
-def _slide(recent: Floats, new: Floats) -> None:
-    """Drop the oldest rows to make room for the new ones."""
-    cells, added = recent.reshape(-1), new.reshape(-1)
-    kept, moved, room = len(cells) - len(added), cells[len(added) :], cells[len(cells) - len(added) :]
-    for i in range(kept):
-        cells[i] = moved[i]
-    for i in range(len(added)):
-        room[i] = added[i]
 
 
 @numba.njit(cache=True)

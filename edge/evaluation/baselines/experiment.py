@@ -22,12 +22,12 @@ REPORT_FORMAT = 1
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1
 
-Example = tuple[Clip, int]
+ShiftedClip = tuple[Clip, int]
 """A clip, and its pitch shift in semitones."""
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Baseline:
     """`split` "random" deals out examples after augmenting, so a test clip's twins are trained on."""
 
     model: Literal["xgboost", "cnn"]
@@ -44,8 +44,8 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    recipe: Recipe
+class BaselineResult:
+    recipe: Baseline
     scores: Classification
     leaked: int
     """Test examples whose source recording was also trained on."""
@@ -70,7 +70,7 @@ class Outcome:
         write_atomically(folder / f"{self.recipe.name}.json", json.dumps(report).encode())
 
 
-def split_examples(clips: Sequence[Clip], recipe: Recipe) -> tuple[list[Example], list[Example]]:
+def split_examples(clips: Sequence[Clip], recipe: Baseline) -> tuple[list[ShiftedClip], list[ShiftedClip]]:
     """The examples to train on and to test on."""
     shifts = (0, *SHIFTS_SEMITONES) if recipe.shift else (0,)
     if recipe.split == "random":
@@ -91,12 +91,12 @@ class Experiment:
     def __init__(self, clips: Sequence[Clip], cache: Path | None = None) -> None:
         self._clips = clips
         self._cache = cache
-        self._log_mels: dict[tuple[Example, tuple[int, ...]], Image] = {}
+        self._log_mels: dict[tuple[ShiftedClip, tuple[int, ...]], Image] = {}
 
-    def run(self, recipe: Recipe, budget_s: float = math.inf) -> Outcome:
+    def run(self, recipe: Baseline, budget_s: float = math.inf) -> BaselineResult:
         """`budget_s` limits the CPU time of the CNN's training."""
         train, test = split_examples(self._clips, recipe)
-        validation: list[Example] = []
+        validation: list[ShiftedClip] = []
         if recipe.model == "cnn":
             held = set(hold_out([clip for clip, _ in train], VALIDATION_SHARE, recipe.seed)[1])
             validation = [example for example in train if example[0] in held]
@@ -120,9 +120,9 @@ class Experiment:
         scores = Classification.of([clip.label for clip, _ in test], [labels[i] for i in predicted])
         trained_on = {clip.group for clip, _ in train}
         leaked = sum(clip.group in trained_on for clip, _ in test)
-        return Outcome(recipe, scores, leaked, time.process_time() - began_s, epochs)
+        return BaselineResult(recipe, scores, leaked, time.process_time() - began_s, epochs)
 
-    def _images(self, examples: Sequence[Example], recipe: Recipe) -> list[Image]:
+    def _images(self, examples: Sequence[ShiftedClip], recipe: Baseline) -> list[Image]:
         windows_ms = recipe.windows_ms
         shifts_due: dict[Clip, list[int]] = {}
         for clip, semitones in examples:

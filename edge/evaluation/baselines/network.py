@@ -20,7 +20,7 @@ DROPOUT = 0.5
 
 
 @dataclass(frozen=True)
-class Network:
+class PaperCnn:
     """A fitted CNN, with the scale of its input and the epochs that it ran for."""
 
     model: keras.Model
@@ -68,7 +68,7 @@ def fit(
     *,
     budget_s: float = math.inf,
     seed: int = 0,
-) -> Network:
+) -> PaperCnn:
     """Train until validation stops improving or `budget_s` of CPU is spent; keep the best epoch."""
     keras.utils.set_random_seed(seed)
     rng = np.random.default_rng(seed)
@@ -76,7 +76,7 @@ def fit(
     # By band, since the first cepstral coefficient is a hundred times the size of the last.
     mean, deviation = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None] + 1e-3
     model = build(images[0].shape, max(targets) + 1)
-    network = Network(model, mean, deviation)
+    network = PaperCnn(model, mean, deviation)
 
     deadline = time.process_time() + budget_s
     best_epoch, best_hits, best_weights, seen = 0, -1, model.get_weights(), 0
@@ -92,4 +92,4 @@ def fit(
         if time.process_time() > deadline or epoch - best_epoch >= PATIENCE_EPOCHS:
             break
     model.set_weights(best_weights)
-    return Network(model, mean, deviation, seen / len(images))
+    return PaperCnn(model, mean, deviation, seen / len(images))

@@ -6,18 +6,19 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from matplotlib.figure import Figure
 
+from edge.analysis.detectors import sounds_detector
 from edge.datasets.clips import Clip
 from edge.datasets.read import read_dataset
 from edge.datasets.splits import for_testing
 from edge.datasets.table import column_name
 from edge.datasets.taxonomy import BACKGROUND, label_of
 from edge.detectors.kinds import THREATS
-from edge.detectors.sounds.listener import SoundListener
 from edge.evaluation.classification import Classification
-from edge.evaluation.sounds.detection import Detector, Point, within
-from edge.evaluation.sounds.hearing import Heard, hear
+from edge.evaluation.scorer import score_clips
+from edge.evaluation.sounds.detection import Clips, OperatingPoint, ThreatCurve
 from edge.models.bundle import Bundle
 from edge.system.errors import InputError
 
@@ -30,34 +31,35 @@ def evaluate(bundle: Bundle, datasets: Sequence[Path], backgrounds: Sequence[Pat
         raise InputError("give a dataset to evaluate on, or --background")
     clips, quiet_clips = _test_clips(datasets), _test_clips(backgrounds)
     out.mkdir(parents=True, exist_ok=True)
-    listener = SoundListener(bundle)
-    events = hear(listener, [clip for clip in clips if label_of(clip.label) != BACKGROUND])
-    quiet = hear(listener, quiet_clips + [clip for clip in clips if label_of(clip.label) == BACKGROUND])
+    detector, manifest = sounds_detector(bundle), bundle.manifest
+    events = score_clips(detector, [clip for clip in clips if label_of(clip.label) != BACKGROUND])
+    quiet = score_clips(detector, quiet_clips + [c for c in clips if label_of(c.label) == BACKGROUND])
 
     lines = [f"Model {bundle.version}"]
     report: dict[str, object] = {"format": FORMAT, "model": bundle.version}
-    if classification := _classify(events, listener.labels):
+    if classification := _classify(events, manifest.labels):
         classification.save_confusion(out / "confusion.png", bundle.manifest.name)
         report["classification"] = classification.to_json()
         heading = (
             f"Classification of the {classification.total} clips, of {len(events)}, whose label it knows"
         )
         lines += ["", heading, classification.table()]
-    detectors = [
-        Detector(label, listener.labels, events, quiet) for label in THREATS if label in listener.labels
-    ]
-    sweeps = {detector: detector.sweep() for detector in detectors}
-    for detector, sweep in sweeps.items():
-        points = {"default threshold": detector.at(bundle.manifest.thresholds[detector.label])}
-        if sweep:
-            points["1 false alert an hour"] = within(sweep, detector.hours)
-        lines += ["", *_describe(detector, points)]
-        report[detector.label] = {
-            "background_hours": detector.hours,
+    curves = [ThreatCurve(label, events, quiet) for label in THREATS if label in manifest.labels]
+    sweeps = {curve: [curve.at(threshold) for threshold in curve.background.sweep()] for curve in curves}
+    for curve, sweep in sweeps.items():
+        thresholds = {
+            "default threshold": manifest.thresholds[curve.label],
+            "sure or possible": manifest.possible_thresholds.get(curve.label),
+            "1 false alert an hour": curve.background.threshold_for(1) if quiet else None,
+        }
+        points = {name: curve.at(threshold) for name, threshold in thresholds.items() if threshold}
+        lines += ["", *_describe(curve, points)]
+        report[curve.label] = {
+            "background_hours": curve.background.hours,
             "points": {name: asdict(point) for name, point in points.items()},
             "sweep": [asdict(point) for point in sweep],
         }
-    if quiet and any(detector.by_range for detector in detectors):
+    if quiet and any(curve.by_range for curve in curves):
         _draw(sweeps, out / "recall.png")
     (out / "report.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
     return "\n".join(lines)
@@ -67,44 +69,44 @@ def _test_clips(datasets: Sequence[Path]) -> list[Clip]:
     return [clip for path in datasets for clip in for_testing(read_dataset(path))]
 
 
-def _classify(events: Sequence[Heard], labels: Sequence[str]) -> Classification | None:
+def _classify(events: Clips, labels: Sequence[str]) -> Classification | None:
     truth, predicted = [], []
     for each in events:
         name = column_name(each.clip.label)
         if (label := name if name in labels else label_of(name)) in labels:
             truth.append(label)
-            predicted.append(labels[each.likeliest])
+            predicted.append(labels[np.tanh(each.evidence.logits / 2).mean(axis=0).argmax()])
     return Classification.of(truth, predicted) if truth else None
 
 
-def _describe(detector: Detector, points: dict[str, Point]) -> Iterator[str]:
-    yield detector.label
+def _describe(curve: ThreatCurve, points: dict[str, OperatingPoint]) -> Iterator[str]:
+    yield curve.label
     for name, point in points.items():
         shares = point.found | {"look-alikes": point.look_alikes}
         parts = [
             f"{kind} {hits}/{total} ({hits / total:.0%})" for kind, (hits, total) in shares.items() if total
         ]
-        if detector.hours:
-            parts.append(f"{point.false_alerts} false alerts in {detector.hours:.2f} h")
+        if curve.background.hours:
+            parts.append(f"{point.false_alerts} false alerts in {curve.background.hours:.2f} h")
         yield f"  {name} ({point.threshold:.3f}): {', '.join(parts)}"
-    for name in sorted(detector.by_range):
-        if delays := detector.delays_s(name, points["default threshold"].threshold):
+    for name in sorted(curve.by_range):
+        if delays := curve.delays_s(name, points["default threshold"].threshold):
             yield f"  delay, {name}: median {median(delays):.1f} s, longest {max(delays):.1f} s"
 
 
-def _draw(sweeps: dict[Detector, list[Point]], path: Path) -> None:
+def _draw(sweeps: dict[ThreatCurve, list[OperatingPoint]], path: Path) -> None:
     figure = Figure(figsize=(4.5 * len(sweeps), 3.6), layout="constrained")
-    for axes, (detector, sweep) in zip(
+    for axes, (curve, sweep) in zip(
         figure.subplots(1, len(sweeps), squeeze=False)[0], sweeps.items(), strict=True
     ):
-        rates = [point.false_alerts / detector.hours for point in sweep]
+        rates = [point.false_alerts / curve.background.hours for point in sweep]
         shares = [point.found | {"look-alikes": point.look_alikes} for point in sweep]
         for name, (_, total) in shares[0].items():
             if total:
                 axes.step(rates, [100 * share[name][0] / total for share in shares], where="post", label=name)
         axes.set_xscale("symlog", linthresh=1)
         axes.set(
-            title=detector.label, xlabel="False alerts an hour", ylabel="Clips that fire (%)", ylim=(0, 102)
+            title=curve.label, xlabel="False alerts an hour", ylabel="Clips that fire (%)", ylim=(0, 102)
         )
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)

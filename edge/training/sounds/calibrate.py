@@ -1,114 +1,117 @@
 """Confidences and default thresholds, from validation audio heard by the int8 listener."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.random import Generator
-from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
+from edge.analysis.scorer import Detector, Waveform
 from edge.audio.samples import RATE_HZ, Samples
-from edge.datasets.clips import Clip
 from edge.datasets.taxonomy import BACKGROUND
-from edge.detectors.evidence import Listener
-from edge.detectors.kinds import THREATS
+from edge.detectors.kinds import THREATS, kind_of_sound
 from edge.detectors.sounds.labels import AMBIENT
+from edge.evaluation.scorer import ScoredClip, score_clips
+from edge.evaluation.thresholds import Timeline
 from edge.models.runner import Floats
-from edge.system.progress import track
+from edge.pipeline.incidents import confidence_of, logit_of
+from edge.pipeline.rules import default_rule
 from edge.training import augment
-from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, Conditions
+from edge.training.logistic import fit_logistic
+from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, SHOT_DOUBTS, Conditions
 from edge.training.sounds.decoys import noise
-from edge.training.sounds.sources import recorded
+from edge.training.sounds.sources import Recorded
 
-# In log-odds. An hour of validation audio says little about a year in another forest.
+SURE_PER_HOUR = {"gunshot": 0.3, "chainsaw": 0.1}
+POSSIBLE_PER_HOUR = {"gunshot": 2.0, "chainsaw": 0.8}
+"""False alerts of one network, on threat-free audio that it never heard."""
+
+# In log-odds, where the audio is too short to show a rate.
 _MARGIN = 1.0
 _LOOK_ALIKE_SHARE = 0.01
-_THRESHOLDS = (0.5, 0.99)
+_THRESHOLDS = (0.5, 0.998)
 _UNVALIDATED_THRESHOLD = 0.9
 _SCENE = 8 * RATE_HZ
 # Threats are few and matter most, so each is heard in more scenes.
-_SCENES_OF_A_THREAT = 8
+_SCENES_OF_A_THREAT = 4
+
+Trial = tuple[str, ScoredClip[Waveform]]
+"""Some seconds of validation audio, after their true label."""
 
 
 @dataclass(frozen=True)
-class Trials:
-    """Each trial is some seconds of validation audio."""
-
-    truth: NDArray[np.str_]
-    logits: Floats
-    """Shape (trials, labels): the highest in each trial."""
-    quiet: NDArray[np.bool_]
-    """Whether it is the forest's own sound, in which a threat would be a false alert."""
-
-
-def run_trials(listener: Listener, clips: Sequence[Clip], conditions: Conditions, seed: int) -> Trials:
-    """Backgrounds are heard as they are, and events in scenes made from the waveforms."""
-    rng = np.random.default_rng(seed)
-    sources = recorded(clips)
-    backgrounds = [source.make for source in sources if source.label == BACKGROUND] or [noise]
-    truth, logits, quiet = [], [], []
-    for source in track(sources, "Validating"):
-        is_quiet = source.label in (BACKGROUND, *AMBIENT)
-        samples = source.make(rng)
-        scenes = [samples]
-        if not is_quiet:
-            scenes = [
-                _scene(samples, backgrounds[rng.integers(len(backgrounds))](rng), conditions, rng)
-                for _ in range(_SCENES_OF_A_THREAT if source.label in THREATS else 2)
-            ]
-        for scene in scenes:
-            evidence = listener.push(scene / (2 * np.abs(scene).max())) + listener.flush()
-            logits.append(np.max([each.logits for each in evidence], axis=0))
-        truth += [source.label] * len(scenes)
-        quiet += [is_quiet] * len(scenes)
-    table = np.array(logits, np.float32).reshape(len(truth), len(listener.labels))
-    return Trials(np.array(truth, str), table, np.array(quiet, bool))
+class LabelFit:
+    scale: float
+    bias: float
+    threshold: float
+    possible_threshold: float | None
+    examples: Floats
+    """The calibrated logit of each trial that holds the label."""
+    false_alerts: str = ""
 
 
-def platt(trials: Trials, label: str, column: int) -> tuple[float, float]:
-    """Scale and bias by logistic regression, drawn towards 1 and 0 when examples are few."""
-    present = trials.truth == label
-    used = present | _lacks(trials, label)
-    if not present.any() or present[used].all():
-        return 1.0, 0.0
-    logits, signs = trials.logits[used, column].astype(float), np.where(present[used], 1, -1)
+def run_trials(detector: Detector, pieces: Sequence[Recorded], conditions: Conditions) -> list[Trial]:
+    """Field recordings and backgrounds are heard as they are, and close events in scenes."""
+    backgrounds = [each for each in pieces if each.label == BACKGROUND] or [Recorded(BACKGROUND, "", noise)]
+    truth, audio = [], []
+    for index, piece in enumerate(pieces):
+        whole = piece.field or piece.label in (BACKGROUND, *AMBIENT)
+        for scene in range(_SCENES_OF_A_THREAT if piece.label in THREATS and not whole else 1):
+            rng = np.random.default_rng((index, scene))
+            under = backgrounds[rng.integers(len(backgrounds))]
+            make = partial(piece.make, rng) if whole else partial(_scene, piece, under, conditions, rng)
+            truth.append(piece.label)
+            audio.append(Waveform(make))
+    return list(zip(truth, score_clips(detector, audio), strict=True))
 
-    def cost(line: NDArray[np.float64]) -> float:
-        surprise = np.logaddexp(0, -signs * (line[0] * logits + line[1])).sum()
-        return float(surprise + 8 * (line[0] - 1) ** 2 + 0.5 * line[1] ** 2)
 
-    scale, bias = minimize(cost, (1, 0), bounds=((0.3, 3), (None, None))).x
-    return round(float(scale), 4), round(float(bias), 4)
+def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
+    """Platt's scaling, and a threshold clear of the forest's own sound and of nearly all other sounds."""
+    truth = np.array([name for name, _ in trials], str)
+    logits = np.array([each.evidence.scores[each.evidence.labels.index(label)] for _, each in trials])
+    present = truth == label
+    # A background may hold birds or rain, unmarked.
+    unknown = (BACKGROUND,) if label in AMBIENT else tuple(SHOT_DOUBTS) if label == "gunshot" else ()
+    lacks = ~present & ~np.isin(truth, unknown)
+    scale, bias = 1.0, 0.0
+    if present.any() and lacks.any():
+        used = present | lacks
+        weights, bias = fit_logistic(logits[used, None], present[used], 16, prior=1, bias_ridge=1)
+        scale, bias = round(max(float(weights[0]), 0.3), 4), round(bias, 4)
 
+    def confidence(logit: float, lowest: float) -> float:
+        return round(min(max(confidence_of(logit * scale + bias), lowest), _THRESHOLDS[1]), 3)
 
-def threshold(trials: Trials, label: str, calibrated: Floats) -> float:
-    """Clear of all the quiet audio by a margin, and above nearly all other sounds."""
-    lacks = _lacks(trials, label)
-    if not lacks.any():
-        return _UNVALIDATED_THRESHOLD
-    limits = []
+    fit = LabelFit(scale, bias, _UNVALIDATED_THRESHOLD, None, (logits[present] * scale + bias).astype("f4"))
     # A clip of rain may well hold a bird, so no single clip sets the threshold of an ambient sound.
-    if (quiet := lacks & trials.quiet & (label not in AMBIENT)).any():
-        limits.append(calibrated[quiet].max() + _MARGIN)
-    if (others := lacks & ~quiet).any():
-        limits.append(np.quantile(calibrated[others], 1 - _LOOK_ALIKE_SHARE))
-    return round(float(np.clip(expit(max(limits)), *_THRESHOLDS)), 3)
+    quiet = lacks & np.isin(truth, (BACKGROUND, *AMBIENT)) & (label not in AMBIENT)
+    others = lacks & ~quiet
+    limits = [float(np.quantile(logits[others], 1 - _LOOK_ALIKE_SHARE))] if others.any() else []
+    if not quiet.any():
+        return replace(fit, threshold=confidence(limits[0], _THRESHOLDS[0])) if limits else fit
+    clips = (trials[index][1] for index in np.flatnonzero(quiet))
+    timeline = Timeline.of_clips(clips, label, default_rule(kind_of_sound(label), 1))
+    sure = SURE_PER_HOUR.get(label, 0)
+    limits.append(logit_of(timeline.threshold_for(sure)) + _MARGIN / scale * (sure * timeline.hours < 0.5))
+    fit = replace(fit, threshold=confidence(max(limits), _THRESHOLDS[0]))
+    if label not in THREATS:
+        return fit
+    possible = logit_of(timeline.threshold_for(POSSIBLE_PER_HOUR[label]))
+    counts = [len(timeline.incidents(confidence_of(logit))) for logit in (max(limits), possible)]
+    return replace(
+        fit,
+        possible_threshold=min(confidence(possible, 0.05), fit.threshold),
+        false_alerts=f"{counts[0]} sure and {counts[1]} of either level in {timeline.hours:.1f} h",
+    )
 
 
-def _lacks(trials: Trials, label: str) -> NDArray[np.bool_]:
-    """The trials that do not hold the label, as far as is known."""
-    lacks: NDArray[np.bool_] = trials.truth != label
-    return lacks & (trials.truth != BACKGROUND) if label in AMBIENT else lacks
-
-
-def _scene(event: Samples, background: Samples, conditions: Conditions, rng: Generator) -> Samples:
+def _scene(piece: Recorded, under: Recorded, conditions: Conditions, rng: np.random.Generator) -> Samples:
+    event = piece.make(rng)
     if rng.random() < conditions.reverberant_share:
         event = augment.reverberate(event, rng, augment.log_uniform(rng, 0.3, 3), rng.uniform(-15, 12))
     if rng.random() < conditions.distant_share:
         loss = rng.uniform(0, MOST_LOSS_DB_PER_KHZ)
         event = augment.equalise(event, augment.distance_db(augment.CURVE_HZ, rng, loss))
     at = int(rng.integers(RATE_HZ, 3 * RATE_HZ))
-    background = np.resize(background, max(_SCENE, at + len(event)))
+    background = np.resize(under.make(rng), max(_SCENE, at + len(event)))
     return augment.mix(event, background, rng.uniform(*conditions.snr_db), at)

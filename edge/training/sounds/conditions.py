@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 MOST_LOSS_DB_PER_KHZ = 18
+SHOT_DOUBTS = {"explosion": 0.0, "firework": 0.15}
+"""How much these count against a shot. From afar nothing tells them apart, and to insist costs real shots."""
 
 
 @dataclass(frozen=True)
@@ -16,16 +18,19 @@ class Conditions:
     """Of windows that hold only background."""
     overlap_share: float
     """Of windows that hold a second event."""
-    threat_share: float
-    """Of events, for each threat. 0 draws threats like any other class."""
+    shot_share: float
+    """Of events. 0 draws threats like any other class."""
+    saw_share: float
+    hard_share: float
+    """Of events, for stretches of background that resemble a threat."""
     decoy_share: float
-    """Of events, for synthetic faults and again for synthetic look-alikes. Transients get twice this."""
+    """Of events, for each of synthetic faults, look-alikes and transients."""
     borrow_backgrounds: bool
     """Whether clips of birds, rain and the like serve as backgrounds too."""
 
 
 CONDITIONS = {
-    "forest": Conditions((-2, 28), 0.6, 0.5, 0.14, 0.25, 0.17, 0.035, True),
+    "forest": Conditions((-6, 28), 0.6, 0.5, 0.1, 0.2, 0.25, 0.13, 0.2, 0.03, True),
     # For sounds recorded from nearby, as in ESC-50 and FSC22.
-    "close": Conditions((15, 70), 0.1, 0.15, 0.01, 0.45, 0, 0.005, False),
+    "close": Conditions((15, 70), 0.1, 0.15, 0.01, 0.45, 0, 0, 0, 0.005, False),
 }

@@ -94,6 +94,18 @@ def bursts(rng: Generator) -> Samples:
     return np.asarray(sound * envelope * flutter, np.float32)
 
 
+def taps(rng: Generator) -> Samples:
+    """Rain or an insect on the recorder's case: sharp clicks with a thump, and no tail."""
+    time_s = np.arange(RATE_HZ // 8) / RATE_HZ
+    sound = np.zeros(_LENGTH + len(time_s), np.float32)
+    case_hz, ring_s = log_uniform(rng, 80, 900), log_uniform(rng, 0.004, 0.025)
+    for at in rng.integers(_LENGTH, size=int(log_uniform(rng, 1, 60))):
+        thump = np.sin(2 * np.pi * case_hz * rng.uniform(0.8, 1.25) * time_s) * np.exp(-time_s / ring_s)
+        click = rng.standard_normal(len(time_s)) * np.exp(-time_s / (ring_s * rng.uniform(0.1, 0.7)))
+        sound[at : at + len(time_s)] += (thump * rng.random() + click) * log_uniform(rng, 0.05, 1)
+    return sound
+
+
 def _band(length: int, centre_hz: float, width_octaves: float, rng: Generator) -> Samples:
     """Noise with an RMS of 1."""
     octaves = np.log2((CURVE_HZ + 1) / centre_hz) / width_octaves
@@ -112,5 +124,5 @@ def motor(rng: Generator) -> Samples:
 FAULTS = (noise, clicks, hum, splices)
 """These arise in the microphone, and so never pass through the forest."""
 LOOK_ALIKES = (knocks, motor)
-TRANSIENTS = (drumming, bursts)
+TRANSIENTS = (drumming, bursts, taps)
 """What a forest holds that passes for a shot, and that recordings of birds have too little of."""

@@ -1,5 +1,6 @@
 """The forest-sound network: a trunk that sees each moment once, and a head over the last three seconds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import keras
@@ -9,6 +10,7 @@ from keras import layers
 
 from edge.detectors.sounds.features import CONTEXT_FRAMES, FINE_BINS, FINE_EVERY, FINE_HZ, MEL, WINDOW_FRAMES
 from edge.models.runner import Floats
+from edge.training.layers import FusedBatchNorm
 
 MOMENTS = (WINDOW_FRAMES - CONTEXT_FRAMES) // 8
 EMBEDDING = 128
@@ -18,29 +20,48 @@ _HARMONICS = ((1, 3), (4, 7), (8, 14))
 
 
 @dataclass(frozen=True)
-class Network:
+class SoundNetwork:
     trunk: keras.Model
     """Levels and contrast, of any length, to embeddings: one for every 8 mel frames."""
     head: keras.Model
     """A window's embeddings to one logit for each label."""
 
+    @property
+    def whole(self) -> keras.Model:
+        """Of one window."""
+        inputs = [
+            keras.Input((WINDOW_FRAMES, MEL.bands, 2)),
+            keras.Input((WINDOW_FRAMES // FINE_EVERY, 1, FINE_BINS)),
+        ]
+        return keras.Model(inputs, self.head(self.trunk(inputs)))
 
-def build_network(labels: int) -> Network:
-    return Network(_trunk(), build_head(labels))
+    @property
+    def weights(self) -> list[Floats]:
+        return [*self.trunk.get_weights(), *self.head.get_weights()]
+
+
+def build_network(labels: int, weights: Sequence[Floats] = (), policy: str = "float32") -> SoundNetwork:
+    keras.config.set_dtype_policy(policy)
+    network = SoundNetwork(_trunk(), build_head(labels))
+    keras.config.set_dtype_policy("float32")
+    for variable, values in zip(network.trunk.weights + network.head.weights, weights, strict=bool(weights)):
+        variable.assign(values.reshape(variable.shape).astype(np.float32))
+    return network
 
 
 def build_head(labels: int) -> keras.Model:
-    embeddings = x = keras.Input((MOMENTS, 1, EMBEDDING))
+    embeddings = keras.Input((MOMENTS, 1, EMBEDDING))
+    x = layers.Reshape((1, MOMENTS, EMBEDDING))(embeddings)  # a kernel trains faster across than down
     for span in (3, 5):
-        x = layers.Add()([x, _block(x, EMBEDDING, (span, 1), padding="same")])
+        x = layers.Add()([x, _block(x, EMBEDDING, (1, span), padding="same")])
     x = _block(x, 256, 1)
     # XNNPACK runs an int8 mean, but not int8 average pooling.
     mean = layers.GlobalAveragePooling2D(keepdims=True)(x)
-    x = layers.Concatenate()([mean, layers.MaxPooling2D((MOMENTS, 1))(x)])
+    x = layers.Concatenate()([mean, layers.MaxPooling2D((1, MOMENTS))(x)])
     x = layers.Dropout(0.2)(x)
     rare = keras.initializers.Constant(-4)
     logits = layers.Conv2D(labels, 1, kernel_initializer="zeros", bias_initializer=rare, name="logits")(x)
-    return keras.Model(embeddings, layers.Flatten()(logits))
+    return keras.Model(embeddings, layers.Flatten(dtype="float32")(logits))
 
 
 def folded(trunk: keras.Model) -> keras.Model:
@@ -86,7 +107,7 @@ def _block(
     active: bool = True,
 ) -> keras.KerasTensor:
     x = layers.Conv2D(channels, size, strides, padding, use_bias=False)(x)
-    x = layers.BatchNormalization(momentum=0.95)(x)
+    x = FusedBatchNorm(momentum=0.95)(x)
     return layers.ReLU()(x) if active else x
 
 

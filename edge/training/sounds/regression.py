@@ -4,13 +4,11 @@ from collections.abc import Mapping
 
 import keras
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from edge.models.runner import Floats
+from edge.training.logistic import fit_logistic
 
-_FREEDOM = 0.03
-# Scaled up, an output's present logit escapes the penalty, so what it has learned is kept.
-_OWN_SCALE = 10
+_RIDGE = 33.0
 
 
 def refit_outputs(head: keras.Model, embeddings: Floats, truths: Mapping[int, Floats]) -> None:
@@ -22,8 +20,9 @@ def refit_outputs(head: keras.Model, embeddings: Floats, truths: Mapping[int, Fl
     pooled -= centre
     for column, truth in truths.items():
         if truth.min() < truth.max():
-            own = _OWN_SCALE * kernel[0, 0, :, column]
-            line = LogisticRegression(C=_FREEDOM, max_iter=300).fit(np.c_[pooled, pooled @ own], truth)
-            weights = line.coef_[0, :-1] + line.coef_[0, -1] * own
-            kernel[0, 0, :, column], bias[column] = weights, line.intercept_[0] - weights @ centre
+            # The output's present logit is a feature with hardly any penalty, so what it has learned is kept.
+            own, ridge = kernel[0, 0, :, column].copy(), [*[_RIDGE] * len(centre), _RIDGE / 100]
+            line, intercept = fit_logistic(np.c_[pooled, pooled @ own], truth, ridge)
+            weights = line[:-1] + line[-1] * own
+            kernel[0, 0, :, column], bias[column] = weights, intercept - weights @ centre
     layer.set_weights([kernel, bias])

@@ -10,7 +10,8 @@ from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw, gunshot
 from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.listener import SoundListener
-from edge.models.bundle import load_bundle, shipped
+from edge.detectors.sounds.network import network_files
+from edge.models.bundle import load_bundle, save_bundle, shipped
 from edge.pipeline.incidents import Incidents, logit_of
 from edge.pipeline.rules import default_rule
 from edge.system.errors import InputError
@@ -118,6 +119,20 @@ def test_most_real_near_scenes_raise_their_threat(shared_data, label):
         bool(hits(load(path), label)) for path in sorted((shared_data / "scenes" / label).glob("near-*"))[::2]
     ]
     assert np.mean(found) > 0.6
+
+
+def test_a_second_stage_that_wakes_late_hears_the_window_as_if_it_had_never_slept(tmp_path):
+    def gunshot_logits(networks):
+        pair = [BUNDLE.read(name) for name in network_files(0)]
+        files = {
+            name: data for n in range(networks) for name, data in zip(network_files(n), pair, strict=True)
+        }
+        listener = SoundListener(save_bundle(tmp_path / str(networks), BUNDLE.manifest, files, ""))
+        return [each.logits[listener.labels.index("gunshot")] for each in listener.push(with_shot(FOREST, 8))]
+
+    alone = gunshot_logits(1)
+    assert max(alone) > 0
+    assert gunshot_logits(3) == pytest.approx(alone, abs=1e-5)
 
 
 def test_a_bundle_with_newer_features_is_refused():

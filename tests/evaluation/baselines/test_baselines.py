@@ -11,7 +11,7 @@ from edge.audio.samples import RATE_HZ
 from edge.cli.main import main
 from edge.datasets.read import read_dataset
 from edge.evaluation.baselines import network
-from edge.evaluation.baselines.experiment import Experiment, Recipe, split_examples
+from edge.evaluation.baselines.experiment import Baseline, Experiment, split_examples
 from edge.evaluation.baselines.features import PAPER_RATE_HZ, log_mel, mfcc
 from edge.system.errors import InputError
 
@@ -56,7 +56,7 @@ def test_a_long_clip_is_cut_to_its_loudest_five_seconds():
 
 def test_only_the_random_split_puts_shifted_twins_on_both_sides(dataset):
     def twins(split):
-        train, test = split_examples(read_dataset(dataset), Recipe("xgboost", "mel", (93,), True, split))
+        train, test = split_examples(read_dataset(dataset), Baseline("xgboost", "mel", (93,), True, split))
         return len(train), len(test), bool({clip for clip, _ in train} & {clip for clip, _ in test})
 
     assert twins("source") == (48, 4, False)
@@ -76,7 +76,7 @@ def test_the_command_reports_each_combination(dataset, tmp_path):
 def test_one_class_is_refused(dataset):
     clips = [clip for clip in read_dataset(dataset) if clip.label == "low"]
     with pytest.raises(InputError, match="two or more classes"):
-        Experiment(clips).run(Recipe("xgboost", "mel", (93,)))
+        Experiment(clips).run(Baseline("xgboost", "mel", (93,)))
 
 
 def test_the_cnn_stops_within_an_epoch_when_its_budget_is_spent():

@@ -1,32 +1,47 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from edge.training.sounds.calibrate import Trials, platt, threshold
+from edge.analysis.evidence_table import EvidenceCollector
+from edge.detectors.evidence import Evidence
+from edge.evaluation.scorer import ScoredClip
+from edge.training.sounds.calibrate import POSSIBLE_PER_HOUR, SURE_PER_HOUR, fit_label
 
 
-def trials(*rows):
-    truth, logits = zip(*rows, strict=True)
-    return Trials(np.array(truth), np.array(logits, np.float32)[:, None], np.array(truth) == "background")
+def fitted(label, *rows, seconds=10):
+    """Each row is a trial's true label, and the logit that it drew for `label`."""
+    trials = []
+    for truth, value in rows:
+        collector = EvidenceCollector((label,), -np.inf)
+        collector.push(Evidence(0, 72_000, 0, np.array([value], np.float32)), 0, 0)
+        trials.append((str(truth), ScoredClip(None, seconds, collector.table())))
+    return fit_label(trials, label)
 
 
 def test_calibration_recovers_the_true_odds():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 3, 5000)
     truth = np.where(rng.random(5000) < expit(0.5 * logits - 1), "gunshot", "dog")
-    assert platt(trials(*zip(truth, logits, strict=True)), "gunshot", 0) == pytest.approx((0.5, -1), abs=0.1)
+    fit = fitted("gunshot", *zip(truth, logits, strict=True))
+    assert (fit.scale, fit.bias) == pytest.approx((0.5, -1), abs=0.1)
 
 
-def test_a_threshold_clears_the_worst_background_by_a_margin():
-    heard = trials(("background", -5), ("background", 1), ("gunshot", 6))
-    assert expit(1.2) < threshold(heard, "gunshot", heard.logits[:, 0]) < expit(3)
+def test_with_little_audio_a_threshold_clears_the_worst_background_by_a_margin():
+    fit = fitted("gunshot", ("background", -5), ("background", 1), ("gunshot", 6))
+    assert logit(fit.threshold) == pytest.approx(fit.scale + fit.bias + 1, abs=0.02)
+
+
+def test_with_hours_of_audio_each_level_has_its_stated_rate_of_false_alerts():
+    peaks = np.linspace(-4, 4, 100)
+    fit = fitted("gunshot", *(("background", p) for p in peaks), *[("gunshot", 5)] * 100, seconds=360)
+    for threshold, per_hour in ((fit.threshold, SURE_PER_HOUR), (fit.possible_threshold, POSSIBLE_PER_HOUR)):
+        passing = (expit(peaks * fit.scale + fit.bias) >= threshold).sum()
+        assert passing == pytest.approx(10 * per_hour["gunshot"], abs=1)
 
 
 def test_birds_in_the_background_do_not_raise_the_threshold_of_birds():
-    heard = trials(("background", 9), ("dog", -4))
-    assert threshold(heard, "bird_chirping", heard.logits[:, 0]) == 0.5
+    assert fitted("bird_chirping", ("background", 9), ("dog", -4)).threshold == 0.5
 
 
 def test_a_label_with_no_negative_trials_gets_a_cautious_threshold():
-    heard = trials(("axe", 2))
-    assert threshold(heard, "axe", heard.logits[:, 0]) == 0.9
+    assert fitted("axe", ("axe", 2)).threshold == 0.9

@@ -1,17 +1,17 @@
 import numpy as np
 
 from edge.detectors.sounds.features import Levels, Spectra, contrast
-from edge.detectors.sounds.listener import TRUNK
 from edge.models.bundle import load_bundle, shipped
 from edge.models.runner import Runner
 from edge.training.sounds.network import folded
-from edge.training.sounds.rehearsal import Memory
+from edge.training.sounds.rehearsal import TrainedNetwork
 from tests.samples import noise
 
 
 def test_the_folded_trunk_and_the_shipped_one_are_the_trunk_that_was_trained():
     bundle = load_bundle(shipped("sounds"), "sounds")
-    trunk, exported = Memory.of(bundle).network.trunk, Runner(bundle.read(TRUNK))
+    trained = TrainedNetwork.of(bundle, 0)
+    trunk, exported = trained.network.trunk, Runner(trained.trunk)
     mel, fine = Spectra().push(noise(2) * np.linspace(1, 30, 48_000, dtype=np.float32))
     inputs = [Levels().push(mel)[None, -64:], contrast(fine)[None, -16:]]
     expected = np.asarray(trunk(inputs))

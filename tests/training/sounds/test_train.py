@@ -7,7 +7,7 @@ from edge.audio.files import load
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic import chainsaw
 from edge.cli.main import main
-from edge.detectors.sounds.listener import TRUNK, SoundListener
+from edge.detectors.sounds.listener import SoundListener
 from edge.models.bundle import load_bundle, shipped
 from edge.training.augment import coloured_noise, mix
 from tests.models.test_runner import runs_wholly_on_xnnpack
@@ -25,11 +25,12 @@ def scores(bundle, samples):
 
 def test_a_folder_for_each_class_becomes_a_bundle_that_listens(class_folders, tmp_path):
     data = class_folders({"WoodChop": 300, "Whistling": 2000, "doorbell": 900})
-    assert train(data, "--forest-labels", "--steps", 2, "-o", tmp_path / "model").exit_code == 0
+    assert train(data, "--forest-labels", "--steps", 2, "--folds", 2, "-o", tmp_path / "model").exit_code == 0
     bundle = load_bundle(tmp_path / "model", "sounds")
     assert bundle.manifest.labels == ("whistling", "wood_chop")
+    assert "trunk-2.tflite" in bundle.manifest.sha256
     assert np.isfinite(list(scores(bundle, load(data / "doorbell" / "0.wav")).values())).all()
-    assert runs_wholly_on_xnnpack(bundle.read(TRUNK))
+    assert runs_wholly_on_xnnpack(bundle.read("trunk.tflite"))
     assert "lacks: `axe`, `chainsaw`" in (tmp_path / "model" / "CARD.md").read_text()
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from edge.config.file import load_config
+from edge.config.rewrite import write_settings
 from edge.system.errors import InputError
-from edge.tuning.rewrite import write_thresholds
 
 FULL = """\
 # Ridge, north side
@@ -23,7 +23,7 @@ def rewritten(tmp_path):
     def rewrite(text, thresholds):
         path = tmp_path / "node.yaml"
         path.write_bytes(text.encode())
-        write_thresholds(path, thresholds)
+        write_settings(path, {("detect", key, "threshold"): value for key, value in thresholds.items()})
         return path.read_bytes().decode()
 
     return rewrite

@@ -1,7 +1,7 @@
 import pytest
 
 from edge.system.errors import InputError
-from edge.training.sounds.corpus import gather
+from edge.training.sounds.labels import gather
 
 
 @pytest.mark.parametrize(
@@ -10,16 +10,17 @@ from edge.training.sounds.corpus import gather
 )
 def test_labels_are_spelt_as_forest_classes_and_merged_only_on_request(class_folders, merge, labels):
     data = class_folders(dict.fromkeys(["Gun Shot", "crickets", "insects", "My pump", "Background"], 500))
-    assert gather([data], [], merge, 0.25, 0).labels == labels
+    assert gather([data], [], [], merge).labels() == ["background", *labels]
 
 
 def test_a_relabelled_dataset_takes_one_label_and_is_split_by_source(class_folders):
-    corpus = gather([], [("BirdChirping", class_folders({"wren": 4000, "owl": 400}))], False, 0.25, 0)
-    assert corpus.labels == ["bird_chirping"]
-    assert (len(corpus.fit), len(corpus.validation)) == (6, 2)
-    assert not {clip.group for clip in corpus.fit} & {clip.group for clip in corpus.validation}
+    corpus = gather([], [], [("BirdChirping", class_folders({"wren": 4000, "owl": 400}))], False)
+    fit, validation = (part.clips() for part in corpus.split(0.25, 0))
+    assert corpus.labels() == ["bird_chirping"]
+    assert (len(fit), len(validation)) == (6, 2)
+    assert not {clip.group for clip in fit} & {clip.group for clip in validation}
 
 
 def test_test_clips_are_never_trained_on(class_folders):
     with pytest.raises(InputError, match="nothing to train on"):
-        gather([class_folders({"test/axe": 500})], [], False, 0.25, 0)
+        gather([class_folders({"test/axe": 500})], [], [], False)

@@ -1,4 +1,4 @@
-"""Puts thresholds into a YAML file and changes no other byte of it.
+"""Puts settings into a YAML file and changes no other byte of it.
 
 Loading and dumping would reindent the file, respell its values and lose some of its comments, so
 the parser only says where things stand and the text is spliced there.
@@ -8,42 +8,49 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from edge.config.detect import Detect
 from edge.config.file import parse_config
 from edge.system.errors import InputError
 from edge.system.storage import write_atomically
 
+Changes = Mapping[tuple[str, ...], object]
+"""Values by their keys, such as `("detect", "gunshot", "threshold")`."""
 
-def write_thresholds(path: Path, thresholds: Mapping[str, float]) -> None:
-    """Set `detect.<key>.threshold`. The file is replaced only if the node reads it as intended."""
+
+def write_settings(path: Path, changes: Changes) -> None:
+    """The file is replaced only if the node reads it as intended."""
     old = path.read_bytes()
-    before = parse_config(old, path)
-    detect = before.detect | {
-        key: before.detect.get(key, Detect()).model_copy(update={"threshold": threshold})
-        for key, threshold in thresholds.items()
-    }
+    parse_config(old, path)
     try:
         text = old.decode()
-        for key, threshold in thresholds.items():
-            text = _with_value(text, ("detect", key, "threshold"), repr(threshold))
-        intended = dict(parse_config(text.encode(), path)) == dict(before) | {"detect": detect}
+        wanted = yaml.safe_dump(_changed(yaml.load(text, yaml.BaseLoader), changes))
+        for keys, value in changes.items():
+            text = _with_value(text, keys, json.dumps(value, ensure_ascii=False))
+        parse_config(text.encode(), path)
+        intended = yaml.load(text, yaml.BaseLoader) == yaml.load(wanted, yaml.BaseLoader)
     except (UnicodeDecodeError, yaml.YAMLError, InputError):
         intended = False
     if not intended:
         raise InputError(
             f"{path} is unchanged, as it could not be edited safely: it is not UTF-8, or shares these "
-            f"settings through an anchor (&). Put this in by hand:\n\n{as_yaml(thresholds)}"
+            f"settings through an anchor (&). Put this in by hand:\n\n{as_yaml(changes)}"
         )
     write_atomically(path, text.encode())
 
 
-def as_yaml(thresholds: Mapping[str, float]) -> str:
-    """The lines that set these thresholds."""
-    entries = (_block((key, "threshold"), repr(value), 2) for key, value in thresholds.items())
-    return "detect:\n" + "".join(entries)
+def as_yaml(changes: Changes) -> str:
+    return yaml.safe_dump(_changed({}, changes), allow_unicode=True, sort_keys=False)
+
+
+def _changed(document: Any, changes: Changes) -> Any:
+    """Copies each mapping on the way to a change, so that one shared through an anchor changes only there."""
+    for (key, *inner), value in changes.items():
+        document = dict(document) if isinstance(document, dict) else {}
+        document[key] = _changed(document.get(key), {tuple(inner): value}) if inner else value
+    return document
 
 
 def _with_value(text: str, keys: Sequence[str], value: str) -> str:
