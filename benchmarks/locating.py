@@ -2,9 +2,9 @@
 
     python -m benchmarks.locating DATA/live-fire
 
-The data is urban. Each sensor is one `forest-edge run --input` over dated WAV files, and each trial is moved to
-an hour of its own, so that it has its own rows in `incidents.csv`. The other rows of the table solve the onsets
-that reached the station again: with some of the hearers, with errors added to the clocks, or two trials at once.
+The data is urban. Each sensor is one `forest-edge run --input` over dated WAV files. Each trial is moved to
+an hour of its own, so that it has its own rows in `incidents.csv`. The table's later rows solve again the
+onsets that reached the station: those of some hearers only, or with errors added to the clocks.
 """
 
 import csv
@@ -34,6 +34,7 @@ from tests.station.harness import StationProcess, deployed_settings
 
 FIRST_HOUR_S = datetime(2018, 12, 19, tzinfo=UTC).timestamp()
 CLOCK_ERROR_MS = 1
+COLD_SOUND_M_S = 331
 NEAR_M = 25
 DRAWS = 6
 PAIRS = 100
@@ -192,7 +193,10 @@ def two_guns(trials, rng):
         hearers = []
         for trial, gun_m in zip(pairs[index], guns_m, strict=True):
             fired_s = np.median(
-                [each.onsets_s[0] - apart_m(each.position, trial.gun) / 331 for each in trial.hearers]
+                [
+                    each.onsets_s[0] - apart_m(each.position, trial.gun) / COLD_SOUND_M_S
+                    for each in trial.hearers
+                ]
             )
             for hearer in trial.hearers:
                 position = plane.position(*(gun_m + Plane(trial.gun).metres(hearer.position)))
@@ -209,9 +213,7 @@ def two_guns(trials, rng):
 
 def report(trials):
     rng = np.random.default_rng(0)
-    print(
-        f"| | Tries | Points | Within {NEAR_M} m, of tries | Median error | Median radius | Inside the radius |"
-    )
+    print(f"| | Tries | Points | Within {NEAR_M} m | Median error | Median radius | Inside it |")
     print("| --- " * 7 + "|")
     print_row(
         "End to end", [each.point and (apart_m(each.point[0], each.gun), each.point[1]) for each in trials]

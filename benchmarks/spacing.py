@@ -47,9 +47,7 @@ def hearers_of_a_shot(spacing_m, clock_ms, rng):
 
 
 def main():
-    print(
-        "| Spacing | Clock | Three hearers or more | Given a point | Median error | Median radius | Inside it |"
-    )
+    print("| Spacing | Clock | 3 or more hearers | Points | Median error | Median radius | Inside it |")
     print("| --- " * 7 + "|")
     for spacing_m in SPACINGS_M:
         for name, clock_ms in CLOCKS_MS.items():

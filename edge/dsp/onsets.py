@@ -6,16 +6,17 @@ onset is where the power first rises, since the direct sound comes first but is 
 """
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
 
 _Floats = NDArray[np.float64]
 
-_MS = RATE_HZ // 1000
-_FRAME = 512
+_RATE_HZ = 8000
+_MS = _RATE_HZ // 1000
+_FRAME = 160
 _BAND_HZ = (120, 2000)
-_THINNING = 3  # The band leaves little above 4 kHz.
 _EDGE_MS = 60
 _PEAK_MS = 8
 _BEFORE_MS = 80
@@ -37,6 +38,7 @@ _LIKENESS_MS, _LEAST_LIKENESS = 150, 0.4
 
 def find_rounds(samples: Samples) -> list[int]:
     """The sample at which each round begins, in order. None is found within 60 ms of either end."""
+    samples = soxr.resample(samples, RATE_HZ, _RATE_HZ, "LQ")
     if len(samples) < 4 * _EDGE_MS * _MS:
         return []
     whitened = _whitened(samples)[: len(samples) // _MS * _MS]
@@ -49,15 +51,16 @@ def find_rounds(samples: Samples) -> list[int]:
     onsets = [_onset(power, level_db, before_db, peak) for peak in peaks]
     if onsets:
         onsets[0] = _before_swell(power, by_ms, onsets[0])
-    return sorted(onsets[:1] + [_aligned(whitened, onsets[0], onset) for onset in onsets[1:]])
+    onsets[1:] = [_aligned(whitened, onsets[0], onset) for onset in onsets[1:]]
+    return sorted(onset * (RATE_HZ // _RATE_HZ) for onset in onsets)
 
 
 def _whitened(samples: Samples) -> _Floats:
     """The filter has minimum phase, so nothing of a loud shot comes out before its onset."""
     frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME) * np.hanning(_FRAME)
     spectra = abs(np.fft.rfft(frames)) ** 2
-    background = np.quantile(spectra, 0.3, axis=0) + 1e-7 * spectra.mean() + 1e-30
-    low, high = (np.fft.rfftfreq(_FRAME, 1 / RATE_HZ).clip(10) / edge_hz for edge_hz in _BAND_HZ)
+    background = _background(spectra) + 1e-7 * spectra.mean() + 1e-30
+    low, high = (np.fft.rfftfreq(_FRAME, 1 / _RATE_HZ).clip(10) / edge_hz for edge_hz in _BAND_HZ)
     # An empty band, such as the top of an 8 kHz recording, must not be raised.
     background = np.maximum(background, 0.1 * np.median(background[(low > 1) & (high < 1)]))
     cepstrum = np.fft.irfft(-0.5 * np.log(background * (1 + low**-4) * (1 + high**6)))
@@ -71,7 +74,7 @@ def _whitened(samples: Samples) -> _Floats:
 
 def _peaks(level_db: _Floats, before_db: _Floats) -> list[int]:
     """The millisecond of each round's loudest moment."""
-    floor_db, loudest_db = np.quantile(level_db, 0.3), level_db.max()
+    floor_db, loudest_db = _background(level_db), level_db.max()
     near_loudest_db = max(floor_db + _RISE_DB, loudest_db - _UNDER_LOUDEST_DB)
     clear_db = max(floor_db + _CLEAR_DB, loudest_db - _CLEAR_UNDER_LOUDEST_DB)
     free = np.where(level_db >= min(near_loudest_db, clear_db), level_db, -np.inf)
@@ -127,12 +130,12 @@ def _onset(power: _Floats, level_db: _Floats, before_db: _Floats, peak: int) -> 
 def _aligned(whitened: _Floats, first: int, onset: int) -> int:
     """A later round begins in the reverberation of the first, but came the same way and has its shape."""
     start = max(onset - _DIRECT_MS * _MS, first + _LIKENESS_MS * _MS)
-    shape = whitened[first : first + _LIKENESS_MS * _MS : _THINNING]
-    around = whitened[start : onset + (_DIRECT_MS + _LIKENESS_MS) * _MS : _THINNING]
+    shape = whitened[first : first + _LIKENESS_MS * _MS]
+    around = whitened[start : onset + (_DIRECT_MS + _LIKENESS_MS) * _MS]
     if len(around) < len(shape):
         return onset
     likeness = np.correlate(around, shape) / (np.linalg.norm(shape) * np.linalg.norm(around) + 1e-30)
-    return start + _THINNING * int(likeness.argmax()) if likeness.max() >= _LEAST_LIKENESS else onset
+    return start + int(likeness.argmax()) if likeness.max() >= _LEAST_LIKENESS else onset
 
 
 def _change_point(power: _Floats) -> int:
@@ -143,6 +146,12 @@ def _change_point(power: _Floats) -> int:
     quiet, loud = energy[before - 1] / before, (energy[-1] - energy[before - 1]) / after
     cost = np.where(quiet < loud, before * np.log(quiet) + after * np.log(loud), np.inf)
     return int(before[cost.argmin()])
+
+
+def _background(values: _Floats) -> _Floats:
+    """What three tenths of the moments are below."""
+    rank = 3 * len(values) // 10
+    return np.partition(values, rank, axis=0)[rank]  # type: ignore[no-any-return]
 
 
 def _ahead(values: _Floats, count: int) -> _Floats:

@@ -12,7 +12,6 @@ from edge.pipeline.rounds import RoundTimer
 from edge.pipeline.rules import Rule
 
 LOWEST_REPLAYED = 0.02
-"""Evidence that is handed on may meet other rules later, so its rounds are timed from this confidence up."""
 
 
 class Lane:
@@ -27,6 +26,8 @@ class Lane:
     ) -> None:
         self.paused = False
         self.on_evidence: Callable[[list[Evidence]], None] | None = None
+        self.replayed_from = LOWEST_REPLAYED
+        """What `on_evidence` gets may meet other rules, so its rounds are timed from this confidence up."""
         self._listener = listener
         self._rules = rules
         self._incidents = Incidents(listener.labels, rules)
@@ -34,7 +35,8 @@ class Lane:
         self._batch = batch_s * RATE_HZ
         self._lead = np.zeros(round(lead_s * RATE_HZ), np.float32)
         self._gathered: list[Samples] = []
-        self._reached = 0
+        self.reached = 0
+        """The index just past the block that the listener is working on."""
         self._timer = RoundTimer(0)
 
     def configure(self, listener: Listener, rules: Mapping[str, Rule], now: int) -> list[Detection]:
@@ -48,14 +50,14 @@ class Lane:
         if self.paused or not (self._rules or self.on_evidence):
             return self.interrupt(now)
         if self._offset is None:
-            self._offset = self._reached = now - len(samples) - len(self._lead)
+            self._offset = self.reached = now - len(samples) - len(self._lead)
             self._timer = RoundTimer(len(self._lead))
             if len(self._lead):
                 self._gathered.append(self._lead)
         if not self._batch:
             self._timer.push(samples)
         self._gathered.append(samples)
-        return self._work() if now - self._reached >= self._batch else []
+        return self._work() if now - self.reached >= self._batch else []
 
     def interrupt(self, now: int) -> list[Detection]:
         """The listener's stream ends here. Incidents stay open."""
@@ -69,8 +71,8 @@ class Lane:
     def _work(self) -> list[Detection]:
         detections = []
         for samples in self._gathered:
-            self._reached += len(samples)
-            detections += self._judge(self._listener.push(samples), self._reached, self._offset or 0)
+            self.reached += len(samples)
+            detections += self._judge(self._listener.push(samples), self.reached, self._offset or 0)
         self._gathered.clear()
         return detections
 
@@ -83,7 +85,7 @@ class Lane:
 
     def _with_rounds(self, evidence: list[Evidence]) -> list[Evidence]:
         lowest = self._rules.get("gunshot", Rule(1)).lowest_threshold
-        limit = np.float32(logit_of(min(lowest, LOWEST_REPLAYED) if self.on_evidence else lowest))
+        limit = np.float32(logit_of(min(lowest, self.replayed_from) if self.on_evidence else lowest))
         shot = self._listener.labels.index("gunshot")
         return [self._timer.timed(item) if item.logits[shot] >= limit else item for item in evidence]
 

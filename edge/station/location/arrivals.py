@@ -25,8 +25,8 @@ _PATH_ERROR_SHARE = 0.012
 _BAD_DAYS, _BAD_DAY_FACTOR = 0.1, 2.5
 _DETOURS, _DETOUR_S = 0.04, 0.07
 
-# A node times nine in ten near shots, and half as many at this distance.
-_HALF_HEARD_M = 700
+# A node times nine in ten near shots, and half as many at the shot's range. A few shots carry far.
+_RANGES_M, _RANGE_SHARES = (500, 1600), (0.85, 0.15)
 _MOST_HEARD = 0.9
 _SEARCHED_M = 6000
 _DRAWS = 1500
@@ -145,9 +145,11 @@ def _integrated(late_s: Floats, distances_m: Floats, weights: Floats) -> Floats:
 
 def _log_prior(distances_m: Floats, heard: NDArray[np.bool_]) -> Floats:
     """For each square metre: a gun is likelier near the nodes that timed it, and far from the others."""
-    chance = _MOST_HEARD / (1 + (np.minimum(distances_m, 1e6) / _HALF_HEARD_M) ** 3)
-    beyond = np.maximum(distances_m.min(axis=1) - _SEARCHED_M, 0)
-    log_prior: Floats = np.log(np.where(heard, chance, 1 - chance).prod(axis=1) / _HALF_HEARD_M**2) - beyond
+    likelihood = np.zeros(len(distances_m))
+    for range_m, share in zip(_RANGES_M, _RANGE_SHARES, strict=True):
+        chance = _MOST_HEARD / (1 + (np.minimum(distances_m, 1e6) / range_m) ** 3)
+        likelihood += share * np.where(heard, chance, 1 - chance).prod(axis=1) / (2 * range_m**2)
+    log_prior: Floats = np.log(likelihood) - np.maximum(distances_m.min(axis=1) - _SEARCHED_M, 0)
     return log_prior
 
 

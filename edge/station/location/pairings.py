@@ -25,7 +25,7 @@ _SAME_START_M = 60
 _GATE_S, _GATE_ERRORS = 0.08, 4
 
 # How often an onset is no round: a node's first one seldom, a later one more often, as an echo.
-_STRAY_FIRST_PER_S, _STRAY_LATER_PER_S = 0.05, 0.2
+_STRAY_FIRST_PER_S, _STRAY_LATER_PER_S = 0.025, 0.2
 _ROUNDS_PER_S = 0.3
 _RHYTHM_S = 0.012
 _ROUND_MISSED = 0.2

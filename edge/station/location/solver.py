@@ -81,8 +81,27 @@ class _Solver:
         direct = [each for each in found if not any(_is_echo(each[0], other) for other in pairings)]
         for pairing, location in direct:
             others = {onset for other in pairings if other is not pairing for onset in other.onsets}
-            if _is_checked(pairing, left, others):
+            if self._is_checked(pairing, location, left, others):
                 yield Gun(location, frozenset((node, at + self._origin_s) for node, at in pairing.onsets))
+
+    def _is_checked(
+        self, pairing: Pairing, location: Location, strays: set[Onset], others: set[Onset]
+    ) -> bool:
+        """Almost any three onsets fit some place, and four of two guns' may. So with few hearers and no
+        rhythm to go by, nothing else that was heard may hint at a second gun.
+        """
+        hearers = pairing.hearers
+        if len(hearers) > 4 or len(pairing.onsets) == len(hearers) * pairing.rounds > len(hearers):
+            return True
+        if len(hearers) == 3:
+            doubts = strays | {(node, at) for node, at in others if node in hearers}
+            return len(doubts) <= 1 and all(node in hearers for node, _ in doubts)
+        (distances_m,) = self._nodes.distances_m(np.array([self._plane.metres(location.centre)]))
+        due_s = location.time_ms / 1000 - self._origin_s + distances_m * SLOWNESS_S_PER_M
+        lags_s = [at - due_s[node] for node, at in strays & self._firsts if node not in hearers]
+        near_s = [lag_s for lag_s in lags_s if abs(lag_s) < _ECHO_S]
+        # One node may have timed only an echo, but an echo is never early.
+        return len(near_s) <= 1 and all(lag_s > 0 for lag_s in near_s)
 
     def _explain(self, onsets: set[Onset]) -> list[tuple[Pairing, Location]]:
         onsets_s = [[at for at in row if (node, at) in onsets] for node, row in enumerate(self._onsets_s)]
@@ -161,14 +180,6 @@ def _is_echo(pairing: Pairing, other: Pairing) -> bool:
     """A cliff's echo fits a place behind the cliff, but follows the direct sound at every node."""
     lags_s = (pairing.times_s - other.times_s)[sorted(pairing.hearers & other.hearers)]
     return len(lags_s) >= max(len(pairing.hearers) - 1, 3) and bool(0 < lags_s.min() < _ECHO_S)
-
-
-def _is_checked(pairing: Pairing, strays: set[Onset], others: set[Onset]) -> bool:
-    """Almost any three onsets fit some place. With no rhythm to go by, they must stand nearly alone."""
-    if len(pairing.hearers) > 3 or len(pairing.onsets) == 3 * pairing.rounds > 3:
-        return True
-    doubts = strays | {(node, at) for node, at in others if node in pairing.hearers}
-    return len(doubts) <= 1 and all(node in pairing.hearers for node, _ in doubts)
 
 
 def _centre(places: Floats, weights: Floats) -> Floats:
