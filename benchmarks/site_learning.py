@@ -51,7 +51,7 @@ def measure(data, path):
     default = bundle.manifest.thresholds["gunshot"]
     found = (shots >= default, shots > np.sort(background)[-3])
     print(
-        f"{path.name}: {found[0].sum()} of {len(shots)} at the default, where {(background >= default).sum()} "
+        f"{path.name}: {found[0].sum()} of {len(shots)} at the default; {(background >= default).sum()} "
         f"of {len(background)} backgrounds fire; {found[1].sum()} with 2 firing"
     )
     return [100 * each.mean() for each in found]

@@ -12,8 +12,8 @@ from edge.cli import runtime
 from edge.system.errors import InputError
 
 _EXTRA_BY_MODULE = {
-    **dict.fromkeys(["keras", "librosa", "tensorflow", "xgboost"], "train"),
-    **dict.fromkeys(["joblib", "matplotlib", "scipy", "sklearn", "threadpoolctl"], "tune"),
+    **dict.fromkeys(["keras", "librosa", "sklearn", "tensorflow", "xgboost"], "train"),
+    **dict.fromkeys(["matplotlib", "scipy"], "tune"),
     **dict.fromkeys(["apprise", "httpx", "itsdangerous", "pmtiles", "starlette", "uvicorn"], "station"),
 }
 
