@@ -5,7 +5,8 @@
 SCORES.json holds a model's measured confidences:
 
     {"background_hours": 12.5,
-     "gunshot": {"threshold": 0.9, "possible_threshold": 0.6, "background_peaks": [...], "threat_peaks": [...]},
+     "gunshot": {"threshold": 0.9, "possible_threshold": 0.6,
+                 "background_peaks": [...], "threat_peaks": [...]},
      "chainsaw": {...}}
 
 `background_peaks` has the peak of each incident on audio with no threat, down to the possible threshold at
@@ -151,7 +152,8 @@ def play(week: SimulatedWeek, possible: str) -> dict[str, float]:
             message = nodes[hit.node].alert(hit.kind, hit.time_ms + after_ms, **fields, **phase)
             arrivals.setdefault(arrived_ms, []).append(message)
             if faint:
-                arrivals.setdefault(arrived_ms + WAIT_MS, [])
+                for waits in (1, 2):
+                    arrivals.setdefault(arrived_ms + waits * WAIT_MS, [])
     for now_ms in sorted(arrivals):
         intake.take(arrivals[now_ms], now_ms)
     return _tally(week, database, threat_of)

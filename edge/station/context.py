@@ -13,7 +13,7 @@ from edge.station.clock import DAY_MS, now_ms
 from edge.station.database import Database
 from edge.station.events import Event
 from edge.station.forwarding.announcer import Announcer
-from edge.station.forwarding.courier import Courier
+from edge.station.forwarding.notifier import Notifier
 from edge.station.forwarding.targets import targets_of
 from edge.station.intake import Incoming, Intake
 
@@ -48,8 +48,10 @@ class Station:
     def is_storing(self) -> bool:
         return self.current is self.intake
 
-    def couriers(self) -> list[Courier]:
-        return [Courier(lambda: self.current.database, *named) for named in self.targets.items()]
+    def notifiers(self) -> list[Notifier]:
+        return [Notifier(lambda: self.current.database, *named) for named in self.targets.items()]
+
+    couriers = notifiers
 
     def faults(self) -> list[str]:
         with self.database.reading() as db:

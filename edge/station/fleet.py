@@ -54,7 +54,7 @@ SELECT id, {_CONDITION} AS condition, heard_ms, latitude, longitude, problems, c
 
 
 @dataclass(frozen=True)
-class Node:
+class FleetNode:
     id: str
     condition: Condition
     heard_ms: int | None
@@ -149,13 +149,13 @@ def plan(db: Connection, places: Iterable[tuple[str, float | None, float | None]
     )
 
 
-def nodes(db: Connection, now_ms: int) -> list[Node]:
-    return [Node(*row) for row in db.execute(f"{_NODES} WHERE NOT retired ORDER BY id", _at(now_ms))]
+def nodes(db: Connection, now_ms: int) -> list[FleetNode]:
+    return [FleetNode(*row) for row in db.execute(f"{_NODES} WHERE NOT retired ORDER BY id", _at(now_ms))]
 
 
-def node(db: Connection, node_id: str, now_ms: int) -> Node | None:
+def node(db: Connection, node_id: str, now_ms: int) -> FleetNode | None:
     row = db.execute(f"{_NODES} WHERE id = :id", _at(now_ms) | {"id": node_id}).fetchone()
-    return Node(*row) if row else None
+    return FleetNode(*row) if row else None
 
 
 def last_status(db: Connection, node_id: str) -> Status | None:
@@ -180,7 +180,7 @@ def retire(db: Connection, node_id: str) -> None:
     db.execute("UPDATE nodes SET retired = 1, silence_announced = 0 WHERE id = ?", (node_id,))
 
 
-def take_changes(db: Connection, now_ms: int, listened_ms: int) -> list[Node]:
+def take_changes(db: Connection, now_ms: int, listened_ms: int) -> list[FleetNode]:
     """The nodes that have fallen silent, or recovered, in `listened_ms` more of listening."""
     db.execute("UPDATE station SET listened_ms = listened_ms + ?", (listened_ms,))
     rows = db.execute(
@@ -191,7 +191,7 @@ def take_changes(db: Connection, now_ms: int, listened_ms: int) -> list[Node]:
         """,
         _at(now_ms) | {"grace": _UNWELL_GRACE_MS},
     )
-    changed = [Node(*row) for row in rows]
+    changed = [FleetNode(*row) for row in rows]
     db.executemany(
         "UPDATE nodes SET silence_announced = NOT silence_announced WHERE id = ?",
         [(each.id,) for each in changed],
@@ -224,3 +224,6 @@ def _reported(status: Status) -> Condition:
     if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
         return "low_battery"
     return "offline" if status.state == "lost" else status.state
+
+
+Node = FleetNode

@@ -48,25 +48,28 @@ def review(db: Connection, now_ms: int, neighbours_km: float) -> None:
     for (event,) in due.fetchall():
         incident = db.execute(
             """
-            SELECT incidents.* FROM incidents JOIN events ON events.id = event
+            SELECT incidents.*, arrived_ms FROM incidents JOIN events ON events.id = event
             WHERE event = ? AND category = 'possible'
             """,
             (event,),
         ).fetchone()
         if incident:
-            _review(db, incident, neighbours_km)
+            _review(db, incident, now_ms, neighbours_km)
 
 
-def _review(db: Connection, incident: Row, neighbours_km: float) -> None:
+def _review(db: Connection, incident: Row, now_ms: int, neighbours_km: float) -> None:
     for time_ms in _times(db, incident):
         group = _group(db, incident, time_ms, neighbours_km)
         if len(group) < 2 or _is_waiting(db, group):
             continue
         surroundings = _Surroundings(db, group, time_ms, neighbours_km)
-        if not (surroundings.is_weather() or surroundings.is_chance()):
-            for other in group[1:]:
-                shots.merge(db, incident["id"], other["id"])
-            return _promote(db, incident, "neighbour")
+        if surroundings.is_weather() or surroundings.is_chance():
+            continue
+        if _is_young(incident, now_ms) and surroundings.may_start_raining():
+            return schedule(db, incident["id"], now_ms)
+        for other in group[1:]:
+            shots.merge(db, incident["id"], other["id"])
+        return _promote(db, incident, "neighbour")
     if (
         _goes_on(incident)
         and not _Surroundings(db, [incident], incident["last_ms"], neighbours_km).is_weather()
@@ -108,6 +111,12 @@ def _is_waiting(db: Connection, group: list[Row]) -> bool:
     return any(db.execute(query, (incident["event"],)).fetchone() for incident in group)
 
 
+def _is_young(incident: Row, now_ms: int) -> bool:
+    """Whether it can wait once more."""
+    waited = not 0 <= now_ms - incident["arrived_ms"] < 2 * WAIT_MS
+    return not waited and incident["last_ms"] - incident["began_ms"] < MINUTE_MS
+
+
 def _goes_on(incident: Row) -> bool:
     """Two brief hits that are minutes apart also make one long incident."""
     often = incident["count"] >= SAW_HITS or incident["alerts"] >= 3 or not incident["count"]
@@ -139,6 +148,7 @@ class _Surroundings:
             else distance_km(place_of(first), place_of(node))
             for node in nodes
         } | {first["node"]: 0.0}
+        self._near = {node for node, apart_km in self._apart_km.items() if apart_km <= 2 * neighbours_km}
         hours = Counter(
             (time_ms - last_ms) // HOUR_MS for _, last_ms in self._possible_between(time_ms - DAY_MS, time_ms)
         )
@@ -148,12 +158,16 @@ class _Surroundings:
         )
 
     def is_weather(self) -> bool:
-        near = {node for node, apart_km in self._apart_km.items() if apart_km <= 2 * self._neighbours_km}
         return (
             self._is_thunder()
-            or self._is_rain(near, share=1 / 3, within_ms=5 * MINUTE_MS)
+            or self._is_rain(self._near, share=1 / 3, within_ms=5 * MINUTE_MS)
             or self._is_rain(set(self._apart_km), share=0.6, within_ms=MINUTE_MS)
         )
+
+    def may_start_raining(self) -> bool:
+        """Whether any other node nearby has just fired."""
+        recent = self._possible_between(self._time_ms - MINUTE_MS, self._time_ms + MINUTE_MS)
+        return bool({node for node, _ in recent} & self._near - {each["node"] for each in self._group})
 
     def is_chance(self) -> bool:
         """Unrelated hits at this many nodes, this close, as a Poisson count in the sound's travel time."""

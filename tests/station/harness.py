@@ -105,7 +105,7 @@ class Room(Client):
         self.http = TestClient(
             make_app(self.station, page_password(self.station.settings)), "http://127.0.0.1:8080"
         )
-        self.couriers = self.station.couriers()
+        self.notifiers = self.station.notifiers()
 
     def take(self, *messages):
         return self.station.intake.take(messages, self.now)
@@ -135,8 +135,8 @@ class Room(Client):
             pass
 
     def deliver(self):
-        for courier in self.couriers:
-            while courier.deliver_next():
+        for notifier in self.notifiers:
+            while notifier.deliver_next():
                 pass
 
     @contextmanager

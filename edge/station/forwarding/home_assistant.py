@@ -15,7 +15,7 @@ from edge.mqtt.connection import Publication
 from edge.mqtt.messages.fields import iso
 from edge.station.clock import HOUR_MS, from_ms
 from edge.station.events import Event
-from edge.station.fleet import Condition, Node
+from edge.station.fleet import Condition, FleetNode
 from edge.station.forwarding.news import News
 
 _PREFIX = "homeassistant"
@@ -37,7 +37,7 @@ class HomeAssistant:
     def availability(self, state: Literal["online", "offline"]) -> Publication:
         return Publication(self._availability, state.encode(), retain=True)
 
-    def nodes(self, nodes: Iterable[Node]) -> Iterator[Publication]:
+    def nodes(self, nodes: Iterable[FleetNode]) -> Iterator[Publication]:
         conditions = {node.id: node.condition for node in nodes}
         for node in self._conditions.keys() - conditions.keys():
             yield from (Publication(config.topic, b"", retain=True) for config in self._discovery(node))

@@ -28,9 +28,12 @@ def http_client() -> httpx.Client:
     return httpx.Client(headers={"User-Agent": f"forest-edge/{__version__}"}, timeout=_TIMEOUT_S)
 
 
-def request(client: httpx.Client, method: str, url: str, **options: Any) -> httpx.Response:
+def request(client: httpx.Client, method: str, url: str, read: bool = True, **options: Any) -> httpx.Response:
     try:
-        return client.request(method, url, **options)
+        with client.stream(method, url, **options) as response:
+            if read:
+                response.read()
+            return response
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise DeliveryError(f"no answer ({type(error).__name__})") from None
 

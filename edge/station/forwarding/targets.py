@@ -32,7 +32,9 @@ class Webhook:
     def send(self, notice: Notice, receipts: dict[str, str]) -> None:
         body = notice.model_dump(mode="json", exclude_none=True)
         require_taken(
-            request(self._client, "POST", self._url, json=body, headers={"Idempotency-Key": notice.id})
+            request(
+                self._client, "POST", self._url, read=False, json=body, headers={"Idempotency-Key": notice.id}
+            )
         )
 
 

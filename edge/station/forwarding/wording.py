@@ -106,7 +106,7 @@ class Wording:
             }
         )
 
-    def node(self, node: fleet.Node, now_ms: int) -> Notice:
+    def node(self, node: fleet.FleetNode, now_ms: int) -> Notice:
         well = node.condition in fleet.WELL
         state = "is listening again" if well else _SILENCES.get(node.condition, "has gone silent")
         return _notice(
@@ -122,7 +122,8 @@ class Wording:
         )
 
     def rule_ended(self, rule: NoticeRule, withheld: int, now_ms: int) -> Notice:
-        title = f"The {'silent trial' if rule.type == 'trial' else 'mute'} of {rule.node or 'the fleet'} has ended"
+        what = "silent trial" if rule.type == "trial" else "mute"
+        title = f"The {what} of {rule.node or 'the fleet'} has ended"
         sentences = ["Threats are forwarded again.", f"Threats that had no notice meanwhile: {withheld}."]
         nodes = (rule.node,) if rule.node else ()
         return _notice(new_id(), "recovered", title, sentences, now_ms, nodes=nodes, url=self._link(""))

@@ -34,7 +34,7 @@ ORDER BY tries, threat_ms DESC, id LIMIT 1
 """
 
 
-class Courier:
+class Notifier:
     """`queue` gives the database that holds the notices now, which is another while the disk is full."""
 
     def __init__(self, queue: Callable[[], Database], name: str, target: Target) -> None:
