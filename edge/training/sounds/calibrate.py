@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     limits = [float(np.quantile(logits[others], 1 - _LOOK_ALIKE_SHARE))] if others.any() else []
     if not quiet.any():
         return replace(fit, threshold=confidence(limits[0], _THRESHOLDS[0])) if limits else fit
-    clips = (trials[index][1] for index in np.flatnonzero(quiet))
+    clips = (each for _, each in compress(trials, quiet))
     timeline = Timeline.of_clips(clips, label, default_rule(kind_of_sound(label), 1))
     sure = SURE_PER_HOUR.get(label, 0)
     limits.append(logit_of(timeline.threshold_for(sure)) + _MARGIN / scale * (sure * timeline.hours < 0.5))
