@@ -1,12 +1,12 @@
 """Solving the onsets that have arrived. It holds no lock while it solves, so it delays no alert."""
 
-import itertools
+import functools
 import logging
 from collections.abc import Callable, Sequence
 from sqlite3 import Connection, Row
 
 from edge.station.database import Database
-from edge.station.location.plane import apart_m
+from edge.station.location.plane import Position, apart_m
 from edge.station.location.shapes import Location
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def solve_pending(
     volley = _linked([row for row in rows if _key(row) == key], rows, 1000 * neighbours_km)
     try:
         located = _solve(volley) if volley else []
-    except (ValueError, ArithmeticError):
+    except Exception:  # Left unsolved, these onsets would stand before every later shot's.
         log.exception("a shot could not be located")
         located = []
     with database.writing() as db:
@@ -61,22 +61,20 @@ def _key(row: Row) -> _Key:
     return row["time_us"], row["incident"]
 
 
+def _position(row: Row) -> Position:
+    return row["latitude"], row["longitude"]
+
+
 def _linked(volley: list[Row], rows: Sequence[Row], neighbours_m: float) -> list[Row]:
     """Wherever a shot is fired, it reaches two nodes within the time that sound takes between them."""
-    places = {(row["latitude"], row["longitude"]) for row in rows}
-    reach_us = {
-        (*here, *there): _VOLLEY_US + 1e6 * metres / _SLOWEST_SOUND_M_S if metres <= neighbours_m else -1
-        for here, there in itertools.product(places, repeat=2)
-        for metres in [apart_m(here, there)]
-    }
+    between_m = functools.cache(apart_m)
     rest = [row for row in rows if row not in volley]
     for known in volley:
-        here, far = (known["latitude"], known["longitude"]), []
+        far: list[Row] = []
         for row in rest:
-            near = (
-                abs(row["time_us"] - known["time_us"]) <= reach_us[*here, row["latitude"], row["longitude"]]
-            )
-            (volley if near else far).append(row)
+            metres = between_m(_position(known), _position(row))
+            near = abs(row["time_us"] - known["time_us"]) <= _VOLLEY_US + 1e6 * metres / _SLOWEST_SOUND_M_S
+            (volley if near and metres <= neighbours_m else far).append(row)
         rest = far
     return sorted(volley, key=_key)
 
@@ -84,25 +82,28 @@ def _linked(volley: list[Row], rows: Sequence[Row], neighbours_m: float) -> list
 def _solve(volley: Sequence[Row]) -> list[tuple[Location, list[Row]]]:
     from edge.station.location.solver import Hearer, locate  # scipy takes a while, and many days need none
 
-    by_node: dict[str, list[list[Row]]] = {}
+    by_node: dict[str, list[Row]] = {}
     for row in volley:
-        # A possible incident and a sure one may each have told of the same round.
-        onsets = by_node.setdefault(row["node"], [])
-        if not onsets or row["time_us"] - onsets[-1][0]["time_us"] > _SAME_ONSET_US:
-            onsets.append([])
-        onsets[-1].append(row)
-    heard = [{same[0]["time_us"] / 1e6: same for same in onsets} for onsets in by_node.values()]
+        by_node.setdefault(row["node"], []).append(row)
+    heard = [_by_onset(rows) for rows in by_node.values()]
     hearers = [
-        Hearer(
-            (rows[0]["latitude"], rows[0]["longitude"]), max(row["error_ms"] for row in rows), tuple(onsets)
-        )
-        for onsets in heard
-        for rows in [list(itertools.chain(*onsets.values()))]
+        Hearer(_position(rows[0]), max(row["error_ms"] for row in rows), tuple(onsets))
+        for rows, onsets in zip(by_node.values(), heard, strict=True)
     ]
-    guns = locate(hearers)
-    if len(guns) == 1:
-        return [(guns[0].location, list(volley))]
-    return [(gun.location, [row for node, at in gun.onsets for row in heard[node][at]]) for gun in guns]
+    return [
+        (gun.location, [row for node, at in gun.onsets for row in heard[node][at]]) for gun in locate(hearers)
+    ]
+
+
+def _by_onset(rows: Sequence[Row]) -> dict[float, list[Row]]:
+    """A node's possible incident and its sure one may each have told of the same round."""
+    onsets: dict[float, list[Row]] = {}
+    onset_us = 0
+    for row in rows:
+        if row["time_us"] - onset_us >= _SAME_ONSET_US or not onsets:
+            onset_us = row["time_us"]
+        onsets.setdefault(onset_us / 1e6, []).append(row)
+    return onsets
 
 
 def _set_aside(db: Connection, key: _Key) -> None:

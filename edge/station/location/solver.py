@@ -13,11 +13,11 @@ import numpy as np
 
 from edge.station.location.arrivals import SLOWNESS_S_PER_M, Floats, Nodes, Posterior
 from edge.station.location.pairings import Onset, Pairing, find_pairings
-from edge.station.location.plane import Plane, Position
+from edge.station.location.plane import Plane, Position, apart_m
 from edge.station.location.shapes import EARSHOT_M, Circle, Location
 
-WIDEST_POINT_M = 250
-
+_WIDEST_POINT_M = 250
+# Rival fits within this radius are one place to a ranger.
 _ONE_PLACE_M = 75
 _COVERED = 0.95
 _MOST_HEARERS = 12
@@ -51,12 +51,27 @@ def locate(hearers: Sequence[Hearer]) -> list[Gun]:
     timed = sorted(timed, key=lambda index: hearers[index].onsets_s[0])[:_MOST_HEARERS]
     guns = list(_Solver([hearers[index] for index in timed]).guns()) if len(timed) >= 3 else []
     if guns:
-        return [replace(gun, onsets=frozenset((timed[node], at) for node, at in gun.onsets)) for gun in guns]
+        used = [frozenset((timed[node], at) for node, at in gun.onsets) for gun in guns]
+        return [
+            Gun(gun.location, onsets | (_also_heard(gun.location, hearers) - frozenset().union(*used)))
+            for gun, onsets in zip(guns, used, strict=True)
+        ]
     first_ms = round(1000 * min(hearer.onsets_s[0] for hearer in hearers))
     area = Location.around([hearer.position for hearer in hearers], first_ms)
     if len(hearers) == len(timed) == 2:
         area = replace(area, line=_hyperbola(*hearers))
     return [Gun(area, frozenset((node, at) for node, each in enumerate(hearers) for at in each.onsets_s))]
+
+
+def _also_heard(location: Location, hearers: Sequence[Hearer]) -> frozenset[Onset]:
+    """What came when this gun or its echo was due, even if it was of no use in placing it."""
+    return frozenset(
+        (node, at)
+        for node, hearer in enumerate(hearers)
+        for at in hearer.onsets_s
+        if abs(at - location.time_ms / 1000 - apart_m(hearer.position, location.centre) * SLOWNESS_S_PER_M)
+        < _ECHO_S / 2 + 3 * hearer.clock_error_ms / 1000
+    )
 
 
 class _Solver:
@@ -139,7 +154,7 @@ class _Solver:
             for at, centre in zip(likely[:_MOST_CANDIDATES], centres, strict=False)
         )
         whole = self._circle(centres[0], places, weights)
-        is_point = whole.radius_m <= (WIDEST_POINT_M if len(candidates) == 1 else _ONE_PLACE_M)
+        is_point = whole.radius_m <= (_WIDEST_POINT_M if len(candidates) == 1 else _ONE_PLACE_M)
         fired_s = np.nanmedian(pairing.times_s - self._nodes.distances_m(centres[0][None]) * SLOWNESS_S_PER_M)
         return Location(
             "point" if is_point else "ambiguous",

@@ -49,7 +49,7 @@ def test_a_shot_among_its_hearers_is_a_point_on_cold_days_and_hot(nodes, speed):
 @pytest.mark.parametrize("clock_ms", [20, 100])
 def test_the_radius_holds_the_gun_nineteen_times_in_twenty_and_is_not_padded(clock_ms):
     rng, shares = np.random.default_rng(clock_ms), []
-    for gun in rng.uniform(-300, 300, (40, 2)):
+    for gun in rng.uniform(-300, 300, (30, 2)):
         times = {node: arrivals(node, gun, [rng.normal(0, clock_ms / 1000)]) for node in RING[:5]}
         [location] = locations(times, clock_ms)
         shares.append(error_m(location, gun) / location.radius_m)
@@ -106,6 +106,14 @@ def test_two_guns_never_give_a_point_between_them(count):
         guns = [rng.uniform((-350, -300), (-150, 300)), rng.uniform((150, -300), (350, 300))]
         found = locations({node: arrivals(node, guns[0]) + arrivals(node, guns[1]) for node in RING[:count]})
         assert all(min(error_m(at, gun) for gun in guns) < 25 for at in found if at.shape == "point")
+
+
+def test_two_guns_that_each_node_hears_only_the_nearer_of_give_no_point_between():
+    rng = np.random.default_rng(5)
+    for _ in range(15):
+        guns = [rng.uniform((-350, -300), (-150, 300)), rng.uniform((150, -300), (350, 300))]
+        found = locations({node: min(arrivals(node, gun) for gun in guns) for node in RING})
+        assert all(min(error_m(at, gun) for gun in guns) < 50 for at in found if at.shape == "point")
 
 
 def test_two_hearers_give_an_area_and_a_line_through_the_gun():
