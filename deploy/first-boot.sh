@@ -14,6 +14,12 @@ open_wireguard() {
     systemctl restart --no-block wg-quick@forest ssh
 }
 
+find_battery_gauge() {
+    install -m 644 "$here/90-battery.rules" /etc/udev/rules.d/
+    udevadm control --reload
+    udevadm trigger --settle --action=add --subsystem-match=i2c
+}
+
 # doctor needs the microphone, which a running node holds.
 send_test_alert() {
     systemctl stop forest-edge
@@ -28,6 +34,7 @@ erase_secrets() {
 }
 
 set_up() {
+    if grep -q '^[^#]*/run/battery/' "$settings/node.yaml"; then find_battery_gauge; fi
     bash "$here/install.sh" --settings "$settings"
     [[ ! -d $settings/wireguard ]] || open_wireguard
     send_test_alert

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ from edge.node.setup import Setup
 from edge.node.update_download import Download
 from edge.node.update_store import UpdateSlot, UpdateStore
 from edge.node.update_trial import try_bundle, whole_bundle, with_settings
+from edge.system import memory
 from edge.system.errors import InputError, cause_of
 
 if TYPE_CHECKING:
@@ -127,9 +129,9 @@ class Updater:
                 raise ValueError(f"it was signed for {offer.node}, as {offer.kind}")
             if slot and offer.serial <= slot.offer.serial:
                 raise ValueError(f"{offer.name} is older than {slot.offer.name}, which this node has seen")
-        except ValueError as error:
+        except (ValueError, OSError, subprocess.TimeoutExpired) as error:
             log.warning("refused an update: %s", error)
-            self._refusals[kind] = str(error)
+            self._refusals[kind] = str(error)[:800]
             return
         self._stop(kind)
         self._store.put(UpdateSlot(offer=offer, good=slot.good if slot else None))
@@ -214,6 +216,7 @@ class Updater:
 
     def _adopt(self, node: "Node") -> None:
         node.adopt(Setup.prepare(self.over(self._own), node.setup))
+        memory.give_back_memory()
 
     def _laid_over(self, config: Config, offer: Offer) -> Config:
         folder = self._store.folder(offer)

@@ -47,7 +47,7 @@ def test_system_call_filter_lets_the_node_do_its_unusual_work():
 
 
 def test_scripts_pass_shellcheck():
-    scripts = [*REPO.glob("deploy/**/*.sh"), *REPO.glob("systemd/*.sh")]
+    scripts = [*REPO.glob("deploy/**/*.sh"), *REPO.glob("systemd/*.sh"), *REPO.glob("tests/guest/*.sh")]
     done = subprocess.run(["shellcheck", *scripts], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

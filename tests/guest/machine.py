@@ -1,12 +1,17 @@
-"""A QEMU guest, run through its guest agent. Its only network is a cable to the other guest."""
+"""An emulated guest, run through its agent. Its only network is a cable to the other guest."""
 
 import base64
 import json
-import os
 import random
 import socket
 import subprocess
 import time
+
+_ENVIRONMENT = "HOME=/root LC_ALL=C.UTF-8 PATH=/usr/local/bin:/usr/sbin:/usr/bin NUMBA_CPU_NAME=generic"
+_QUICK = "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check nowatchdog " + " ".join(
+    f"systemd.mask={unit}"
+    for unit in ("apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_reap.service", "fstrim.timer")
+)
 
 
 class Guest:
@@ -16,11 +21,10 @@ class Guest:
         cable = (
             f"local.type=unix,local.path={folder / name}.net,remote.type=unix,remote.path={folder / peer}.net"
         )
-        accelerator = "-accel kvm -cpu host" if os.access("/dev/kvm", os.W_OK) else "-accel tcg -cpu max"
         self._command = [
-            *f"qemu-system-x86_64 {accelerator} -m {memory_mb} -nodefaults -display none".split(),
+            *f"qemu-system-x86_64 -accel tcg -cpu Nehalem -m {memory_mb} -nodefaults -display none".split(),
             *("-kernel", image / "kernel", "-initrd", image / "initrd"),
-            *("-append", "root=/dev/vda rw console=ttyS0"),
+            *("-append", f"root=/dev/vda rw console=ttyS0 {_QUICK}"),
             *(
                 "-chardev",
                 f"file,id=console,append=on,path={folder / name}.log",
@@ -43,7 +47,7 @@ class Guest:
 
     def flash(self, *files):
         """A new disk, and a FAT partition of Raspberry Pi OS's size with these files and folders."""
-        subprocess.run(["cp", "--sparse=always", self._image / "disk", self.disk], check=True)
+        subprocess.run(["cp", "--sparse=always", self._image / "prebuilt", self.disk], check=True)
         self.boot_partition.unlink(missing_ok=True)
         subprocess.run(
             ["mkfs.vfat", "-F32", "-C", self.boot_partition, "524288"], check=True, capture_output=True
@@ -76,14 +80,14 @@ class Guest:
                 status = 1
             if not status:
                 return output.strip()
-            time.sleep(3)
+            time.sleep(5)
         raise AssertionError(f"gave up waiting for: {script}\n{output}")
 
     def _run(self, script):
-        arguments = ["-lc", f"exec 2>&1; set -e; export HOME=/root LC_ALL=C.UTF-8\n{script}"]
+        arguments = ["-c", f"exec 2>&1; set -e; export {_ENVIRONMENT}\n{script}"]
         started = self._ask("guest-exec", {"path": "/bin/bash", "arg": arguments, "capture-output": True})
         while not (result := self._ask("guest-exec-status", started))["exited"]:
-            time.sleep(0.5)
+            time.sleep(1)
         return result.get("exitcode", 1), base64.b64decode(result.get("out-data", "")).decode(
             errors="replace"
         )
@@ -92,7 +96,7 @@ class Guest:
         """An answer to an earlier question that timed out may still come, so each has an id."""
         number = random.getrandbits(30)
         with socket.socket(socket.AF_UNIX) as channel:
-            channel.settimeout(60)
+            channel.settimeout(120)
             channel.connect(str(self._agent))
             channel.sendall(json.dumps({"execute": command, "arguments": arguments, "id": number}).encode())
             for line in channel.makefile():

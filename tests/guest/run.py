@@ -1,11 +1,11 @@
 """A fleet from first boot to an upgrade, in two QEMU guests with Debian's real systemd: `make guest-test`.
 
 One guest is the broker and the station. The other is a node with 512 MB, which is only ever given its boot
-partition. The guest agent is used to watch it, to play it sounds and to break it.
+partition. The guest agent is used to watch it, to play it sounds and to break it. Both are
+emulated, so the releases are built beforehand, in a chroot.
 """
 
 import argparse
-import json
 import shutil
 import subprocess
 import sys
@@ -51,7 +51,11 @@ class Run:
         (files / "nodes.csv").write_text(
             f'id,latitude,longitude,microphone\n{NODE},49.07,13.35,"hw:0,1"\nvalley-02,49.06,13.37,\n'
         )
-        (files / "shared.yaml").write_text("station: {forward: {webhook: 'http://127.0.0.1:9000/'}}\n")
+        # Emulation is too slow to listen for birds too.
+        (files / "shared.yaml").write_text(
+            "detect: {species: {enabled: false}}\nmqtt: {timeout_s: 120}\n"
+            "station: {forward: {webhook: 'http://127.0.0.1:9000/'}}\n"
+        )
         host(
             *(sys.executable, "-m", "edge", "provision", files / "nodes.csv", "-o", files / "fleet"),
             *("--broker", "broker.example.org", "--allow-clips", "--allow-settings", "--allow-updates"),
@@ -69,9 +73,14 @@ class Run:
         save_bundle(files / "tuned", old.manifest.model_copy(update={"name": "tuned"}), weights, "")
         (wheel,) = (files / "forest-edge/wheels").glob("forest_edge-*")
         self._rewrite(wheel, files / "newer.whl", "edge/__init__.py", '\n__version__ += "+newer"\n')
-        self._rewrite(wheel, files / "broken.whl", "edge/cli/run.py", "\nraise SystemExit(1)\n")
-        (files / "meta-data").write_text("dsmode: local\n")
-        (files / "user-data").write_text("#cloud-config\nusers: []\n")
+        crash = '\ndef main():\n    sys.exit("run" in sys.argv)\n'
+        self._rewrite(wheel, files / "broken.whl", "edge/cli/main.py", crash)
+        disk = self.folder / "image/prebuilt"
+        host("cp", "--sparse=always", self.folder / "image/disk", disk)
+        host("unshare", "--mount", "--pid", "--net", "--fork", "tests/guest/prebuild.sh", disk, files)
+
+    def write_the_cards(self):
+        files = self.folder / "files"
         self.hub.flash(*files.iterdir(), Path(__file__).with_name("phone.py"))
         sounds = files / "scene.wav", files / "breeze.wav"
         self.node.flash(*(files / "fleet/nodes" / NODE).iterdir(), files / "forest-edge", *sounds)
@@ -89,21 +98,22 @@ class Run:
 
     def first_boot_with_a_power_cut(self):
         self.node.power_on()
-        self.node.wait("ls /opt/forest-edge/releases/*/lib/*/site-packages/numpy")
+        self.node.wait("test -e /etc/forest-edge/password.txt")
         self.node.cut_power()
         self.node.power_on()
         self.node.wait("systemctl is-active forest-edge-first-boot")
         self.node.wait("! systemctl is-active forest-edge-first-boot")
         print(self.node.run(f"cat {BOOT}/forest-edge-report.txt"))
         self.node.run(f"systemctl is-active forest-edge; test ! -e {BOOT}/forest-edge-settings")
-        self.hub.wait('grep \'"type": *"test"\' /root/notices', 120)
+        self.hub.wait('grep \'"type": *"test"\' /root/notices')
         password = next((self.folder / "files/fleet/nodes" / NODE).rglob("password.txt")).read_text().strip()
         self.node.run(f"sync; grep -c {password} /dev/vdb", fails=True)
 
     def alert_reaches_the_phone_over_tls(self):
+        self._wait_until_listening()
         self._play("scene.wav")
         for kind in ("gunshot", "chainsaw"):
-            self.hub.wait(f'grep \'"kind": *"{kind}"\' /root/notices', 300)
+            self.hub.wait(f'grep \'"kind": *"{kind}"\' /root/notices')
         self.node.run("ss -Htn state established dport = :8883 | grep 10.0.0.1")
 
     def units_are_hardened(self):
@@ -119,27 +129,31 @@ class Run:
     def watchdog_restarts_a_stuck_node(self):
         pid = self.node.run(f"echo {MAIN_PID.format('forest-edge')}")
         self.node.run(f"kill -STOP {pid}")
-        self.node.wait("journalctl -b -u forest-edge | grep 'Watchdog timeout'", 400)
+        self.node.wait("journalctl -b -u forest-edge | grep 'Watchdog timeout'")
         self.node.wait(f"test ! -e /proc/{pid}")
         self._wait_until_listening()
 
-    def power_cut_loses_no_alert(self):
+    def power_cut_in_probation_loses_no_alert(self):
+        self.hub.run(f"{UPDATE} send {BOOT}/tuned --node {NODE} --fleet {BOOT}/fleet")
+        self._wait_for_status('"sounds":"tuned@')
+        before = self._gunshots()
         self.hub.run("systemctl stop mosquitto")
-        newest = "forest-edge alerts --kind gunshot -n 1"
+        log = f"journalctl -u forest-edge --since @{self.node.run('date +%s')}"
         self._play("scene.wav")
-        self.node.wait(f"{newest} | grep 'not sent yet'", 300)
-        alert = json.loads(self.node.run(f"{newest} --format jsonl"))
+        self.node.wait(f"{log} | grep -E '(start|update) +gunshot'")
         self.node.cut_power()
         self.hub.run("systemctl start mosquitto")
         self.node.power_on()
-        self.hub.wait(f"{self._station('alerts')} | grep {alert['id']}", 600)
+        self.hub.wait(f'test $({self._station("alerts")} | grep -o \'"kind":"gunshot\' | wc -l) -gt {before}')
         self._wait_until_listening()
+        self.node.wait('grep \'"state":"probation".*"attempts":2\' /var/lib/forest-edge/updates/state.json')
+        print(self.node.run(f"grep -E 'VmHWM|VmRSS' /proc/{MAIN_PID.format('forest-edge')}/status"))
 
     def station_takes_a_new_password(self):
         pid = f"echo {MAIN_PID.format('forest-edge-station')}"
         old, before = self.hub.run(f"cat {PAGE_PASSWORD}"), self.hub.run(pid)
         self.hub.run(f"openssl rand -hex 16 >{PAGE_PASSWORD}; systemctl reload forest-edge-station")
-        self.hub.wait(self._station("alerts"), 120)
+        self.hub.wait(self._station("alerts"))
         assert "401" in self.hub.run(self._station("alerts", old), fails=True)
         assert self.hub.run(pid) == before
 
@@ -150,7 +164,7 @@ class Run:
             install -D -m 600 {BOOT}/id_ed25519 /root/.ssh/id_ed25519
             install -m 600 {BOOT}/fleet/broker/forest.conf /etc/wireguard/
             systemctl enable --now wg-quick@forest""")
-        self.hub.wait("wg show forest endpoints | grep 10.0.0.2", 300)
+        self.hub.wait("wg show forest endpoints | grep 10.0.0.2")
 
         def play(wheel, *options, fails=False):
             return self.hub.run(
@@ -161,28 +175,23 @@ class Run:
             )
 
         # The other node was never switched on, which Ansible counts as a failure after it has done the rest.
+        self.node.run("mv /opt/prebuilt/newer/* /opt/forest-edge/releases/")
         play("newer.whl", fails=True)
-        self._wait_for_status(f"code {__version__}+newer")
+        self._wait_for_status(f'"code":"{__version__}+newer"')
         print(
             "Over WireGuard, in bytes:",
             self.hub.run("wg show forest transfer | cut -f 2- | sort -n | tail -n 1"),
         )
+        self.node.run("mv /opt/prebuilt/broken/* /opt/forest-edge/releases/")
         assert "rolled back" in play("broken.whl", "--limit", NODE, fails=True)
-        assert self.node.run("forest-edge --version").endswith("+newer")
-        self._wait_until_listening()
+        self.node.run(
+            "systemctl is-active forest-edge; grep +newer /opt/forest-edge/current/lib/*/*/edge/__init__.py"
+        )
         play("broken.whl", "--limit", NODE, "-e rollback=true")
-        self._wait_for_status(f"code {__version__} ")
+        self._wait_for_status(f'"code":"{__version__}"')
 
-    def bundle_survives_a_power_cut_in_probation(self):
-        self._wait_until_listening()
-        self.hub.run(f"{UPDATE} send {BOOT}/tuned --fleet {BOOT}/fleet")
-        self._wait_for_status(": probation")
-        self.node.cut_power()
-        self.node.power_on()
-        self._wait_until_listening()
-        self.node.wait("journalctl -b -u forest-edge | grep 'is active'")
-        print(self._wait_for_status("sounds tuned@.*: active"))
-        print(self.node.run(f"grep -E 'VmHWM|VmRSS' /proc/{MAIN_PID.format('forest-edge')}/status"))
+    def _gunshots(self):
+        return self.hub.run(self._station("alerts")).count('"kind":"gunshot')
 
     def _play(self, name):
         self.node.run(f"""
@@ -191,12 +200,11 @@ class Run:
                 'aplay -D plughw:0,0 {name}; while :; do aplay -D plughw:0,0 breeze.wav || sleep 1; done'""")
 
     def _wait_until_listening(self):
-        self.node.wait("systemctl is-active forest-edge")
         self._play("breeze.wav")
-        self.node.wait("systemctl show --value -p StatusText forest-edge | grep ^listening", 300)
+        self.node.wait("systemctl show --value -p StatusText forest-edge | grep ^listening")
 
-    def _wait_for_status(self, pattern):
-        return self.hub.wait(f"sleep 10; {UPDATE} status --fleet {BOOT}/fleet | grep '{pattern}'", 600)
+    def _wait_for_status(self, text):
+        self.hub.wait(f"{self._station(f'node?id={NODE}')} | grep -F '{text}'")
 
     @staticmethod
     def _station(path, password=f"$(cat {PAGE_PASSWORD})"):

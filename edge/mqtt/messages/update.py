@@ -6,6 +6,8 @@ not stay connected, and one copy serves the fleet.
 
 import base64
 import hashlib
+import subprocess
+import sys
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
@@ -22,6 +24,13 @@ MAX_UPDATE_BYTES = 50_000_000
 SETTINGS_FILE = "settings.yaml"
 
 _SIGNATURE_BYTES = 64
+# Run as a child, since a node that had imported cryptography would never get those megabytes back.
+_CHECK_SIGNATURE = """
+import sys
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+key, signature = map(bytes.fromhex, sys.argv[1:])
+Ed25519PublicKey.from_public_bytes(key).verify(signature, sys.stdin.buffer.read())
+"""
 
 
 class OfferedFile(Message):
@@ -88,15 +97,22 @@ def is_signed_copy(payload: bytes, offer: Offer) -> bool:
 
 def verified(payload: bytes, public_key: str) -> Offer:
     """The offer in a message. Raises ValueError unless the key's owner signed it."""
-    # Several megabytes, which a node that is sent no update never spends.
-    from cryptography.exceptions import InvalidSignature
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
     signature, text = payload[:_SIGNATURE_BYTES], payload[_SIGNATURE_BYTES:]
-    try:
-        Ed25519PublicKey.from_public_bytes(base64.b64decode(public_key)).verify(signature, text)
-    except InvalidSignature:
-        raise ValueError("its signature is not by this node's allow.update_key") from None
+    command = [
+        sys.executable,
+        "-P",
+        "-c",
+        _CHECK_SIGNATURE,
+        base64.b64decode(public_key).hex(),
+        signature.hex(),
+    ]
+    check = subprocess.run(command, input=text, capture_output=True, timeout=60)
+    if b"InvalidSignature" in check.stderr:
+        raise ValueError("its signature is not by this node's allow.update_key")
+    if check.returncode:
+        raise ValueError(
+            f"its signature could not be checked: {check.stderr.decode(errors='replace')[-200:]}"
+        )
     try:
         return Offer.model_validate_json(text)
     except ValueError:
