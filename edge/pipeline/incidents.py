@@ -67,9 +67,11 @@ class Incidents:
         self._sure.configure(rules)
         self._possible.configure(rules)
         self._faint = [(label, hit) for label, hit in self._faint if label in rules]
-        ruled = [rules.get(label, Rule(1)) for label in labels]
-        self._limits = np.array([logit_of(rule.threshold) for rule in ruled], np.float32)
-        self._lowest = np.array([logit_of(rule.lowest_threshold) for rule in ruled], np.float32)
+        self._limits, self._lowest = np.full((2, len(labels)), np.inf, np.float32)
+        for index, label in enumerate(labels):
+            if rule := rules.get(label):
+                self._limits[index] = logit_of(rule.threshold)
+                self._lowest[index] = logit_of(rule.lowest_threshold)
 
     def push(self, evidence: Iterable[Evidence], now: int, offset: int = 0) -> list[Detection]:
         """`now` is the sample that the audio has reached; `offset` is the listener's sample 0."""
