@@ -46,16 +46,19 @@ def run(config: Config, folder: Path, reread: Callable[[], Config] | None = None
     hangup = threading.Event()
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: hangup.set())
-    with sole_use(folder), _bound(config.station) as listener:
-        with closing(Database(folder, repair)) as database, suppress(KeyboardInterrupt):
-            service: _Service | None = _Service(config, database, simulated=reread is None)
-            address = _address(config.station, listener)
-            greeting = f"The {'simulated ' * (reread is None)}station is at {address}"
-            while service:
-                service.serve(listener, greeting, hangup, reread)
-                if service.failed:
-                    return False
-                service, greeting = service.successor, ""
+    with (
+        sole_use(folder),
+        _bound(config.station) as listener,
+        closing(Database(folder, repair)) as database,
+        suppress(KeyboardInterrupt),
+    ):
+        service: _Service | None = _Service(config, database, simulated=reread is None)
+        greeting = f"The {'simulated ' * (reread is None)}station is at {_address(config.station, listener)}"
+        while service:
+            service.serve(listener, greeting, hangup, reread)
+            if service.failed:
+                return False
+            service, greeting = service.successor, ""
     return True
 
 

@@ -1,12 +1,14 @@
 import csv
 import io
+from types import SimpleNamespace
 
 import pytest
 
-from edge.station.clock import MINUTE_MS
+from edge.station.clock import MINUTE_MS, now_ms
 from edge.station.forwarding.follow_ups import SETTLE_MS
 from edge.station.shots import distance_km
-from tests.station.harness import GUN, shot_at_five_nodes
+from tests.broker import wait_for
+from tests.station.harness import GUN, Radio, shot_at_five_nodes
 
 
 def test_a_position_follows_the_first_notice_once_and_is_in_the_spreadsheet(told):
@@ -45,3 +47,16 @@ def test_a_position_never_overtakes_a_first_notice_that_is_being_retried(make_ro
     hook.respond = lambda _: 200
     make_room(forward={"webhook": hook.url}).deliver()
     assert [notice["type"] for notice in hook.taken] == ["threat", "located"]
+
+
+def test_a_running_station_promotes_a_faint_shot_and_then_locates_it(broker, make_station, make_endpoint):
+    hook = make_endpoint()
+    make_station(broker, forward={"webhook": hook.url}).start()
+    with Radio(broker) as radio:
+        over_the_broker = SimpleNamespace(now=now_ms(), take=radio.send)
+        radio.send(*shot_at_five_nodes(over_the_broker, possible=True))
+    wait_for(lambda: len(hook.taken) == 2, what="the notice and its follow-up")
+    assert [(each["type"], each["promoted"]) for each in hook.taken] == [
+        ("threat", "neighbour"),
+        ("located", "neighbour"),
+    ]
