@@ -18,6 +18,7 @@ MAX_BYTES = 200_000_000
 _SNIFFED_CHARS = 20_000
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_UNIT = re.compile(r"[(\[].{1,10}[)\]]|-+|°|deg(rees)?|m|s(ec(onds)?)?|k?hz", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
@@ -162,4 +163,4 @@ def _is_remark(cells: Sequence[str]) -> bool:
         return True
     if column_name(first) in ("total", "totals", "sum"):
         return all(re.fullmatch(r"[-\d.,\s]+", cell) for cell in others)
-    return all(re.fullmatch(r"[(\[].{1,10}[)\]]", cell) for cell in (first, *others))
+    return all(_UNIT.fullmatch(cell) for cell in (first, *others))
