@@ -224,6 +224,3 @@ def _reported(status: Status) -> Condition:
     if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
         return "low_battery"
     return "offline" if status.state == "lost" else status.state
-
-
-Node = FleetNode
