@@ -54,8 +54,10 @@ class _LazyGroup(click.Group):
             ) from error
 
 
-_COMMANDS = ["demo", "init", "doctor", "run", "alerts", "analyze", "station", "tune", "bench"]
-_COMMANDS += ["provision", "update"]
+_COMMANDS = [
+    *("demo", "init", "doctor", "run", "alerts", "analyze", "birdnet", "teach"),
+    *("station", "tune", "provision", "update", "bench"),
+]
 
 
 @click.group(
@@ -71,7 +73,7 @@ def main(ctx: click.Context) -> None:
         sys.stdout.reconfigure(errors="replace")  # No name of a file or bird may stop the printing.
     if ctx.invoked_subcommand in ("run", "demo", "analyze", "doctor", "bench", "update"):
         runtime.prepare_to_listen(ctx)
-    elif ctx.invoked_subcommand in ("tune", "evaluate"):
+    elif ctx.invoked_subcommand in ("tune", "evaluate", "birdnet", "teach"):
         runtime.keep_blas_to_one_thread()
 
 
