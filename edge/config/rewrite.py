@@ -45,6 +45,12 @@ def as_yaml(changes: Changes) -> str:
     return yaml.safe_dump(_changed({}, changes), allow_unicode=True, sort_keys=False)
 
 
+def as_written(path: Path, yaml_file: Path) -> str:
+    """From the YAML file's folder if it lies under it, so that the two can be copied to a node together."""
+    path, folder = path.absolute(), yaml_file.absolute().parent
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
 def _changed(document: Any, changes: Changes) -> Any:
     """Copies each mapping on the way to a change, so that one shared through an anchor changes only there."""
     for (key, *inner), value in changes.items():
@@ -75,6 +81,9 @@ def _with_value(text: str, keys: Sequence[str], value: str) -> str:
         indent = node.value[0][0].start_mark.column if isinstance(node, yaml.MappingNode) else 0
         return spliced(len(text), len(text), "\n" * bool(text) + _block(keys, value, indent))
     start, end = node.start_mark.index, node.end_mark.index
+    if isinstance(node, yaml.SequenceNode) and not keys:
+        end = end if node.flow_style else node.value[-1].end_mark.index
+        return spliced(text.index(":", parent_key.end_mark.index) + 1, end, f" {value}")
     if isinstance(node, yaml.ScalarNode) and (not keys or in_flow or node.value):
         return spliced(start, end, " " * (start == end) + _flow(keys, value))
     # A section with entries, or with nothing after its colon: the new lines go first in it.

@@ -49,7 +49,7 @@ class SpeciesListener:
     def drop_savings(self) -> None:
         """For a stream that is a later part of a recording, and so has no claim to an opening budget."""
         if self.second_opinion and self.second_opinion.budget:
-            self.second_opinion.budget.balance = 1
+            self.second_opinion.budget.restart(savings=False)
 
     def push(self, samples: Samples) -> list[Evidence]:
         return self._judge(self._frontend.push(samples))

@@ -45,7 +45,7 @@ class SecondOpinionStage:
     longest_wait_s = LONGEST_CHOICE_S
 
     def __init__(self, settings: SecondOpinion, species: tuple[str, ...]) -> None:
-        self._model = model = LargeModel(settings, embeddings=bool(settings.taught))
+        self.model = model = LargeModel(settings, embeddings=bool(settings.taught))
         self._classes = classes = ClassMap(settings, model, species)
         self._fusion = BirdNetFusion.shipped() if model.is_birdnet else None
         # Another model's logits have no known scale, so it and the bundle each speak for themselves.
@@ -65,14 +65,12 @@ class SecondOpinionStage:
         self._restart()
 
     def _restart(self) -> None:
-        window = self._model.window
+        window = self.model.window
         self._selector: Selector = ConsecutiveWindows(window)
         if self.budget:
             if not self.one_budget:
                 self.budget.restart()
-            self._selector = NovelSounds(
-                window, self.budget, bool(self._fusion) and self._model.rows % 2 == 0
-            )
+            self._selector = NovelSounds(window, self.budget, self.model.hears_pairs)
         self._history = History(LONGEST_CHOICE_S + window / RATE_HZ)
         self._own: deque[Evidence] = deque()
         self._waiting: list[_Answer] = []
@@ -100,7 +98,7 @@ class SecondOpinionStage:
     def _run(self, run: Run) -> list[_Answer]:
         self.runs += 1
         audio = [self._history.between(span.start, span.end) for span in run]
-        outputs = self._model.run_pair(*audio) if len(run) == 2 else (self._model.run_whole(audio[0]),)
+        outputs = self.model.run_pair(*audio) if len(run) == 2 else (self.model.run_whole(audio[0]),)
         means = np.array([output.logits.mean(axis=0) for output in outputs])
         supports = np.where(means == means.max(axis=0), means.mean(axis=0), -np.inf)
         answers = [
@@ -108,7 +106,7 @@ class SecondOpinionStage:
         ]
         for answer in answers:
             answer.span.named = bool(
-                self._classes.by_label(self._alone(answer, [])[0], answer.output).max() > 0
+                self._classes.by_label(self._alone(answer, [])[0], answer.output, answer.whole).max() > 0
             )
         return answers
 
@@ -142,7 +140,7 @@ class SecondOpinionStage:
             span.start,
             span.end,
             within.onset if within else span.start,
-            self._classes.by_label(logits, answer.output),
+            self._classes.by_label(logits, answer.output, answer.whole),
             self._padded(scored.hmm_scores) if scored and scored.hmm_scores is not None else None,
             within.band_hz if within else None,
         )

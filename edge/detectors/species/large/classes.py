@@ -43,16 +43,16 @@ class ClassMap:
         }
         self._columns, self._taught_columns = columns[: len(classes)], columns[len(classes) :]
         self.taught = tuple(self.labels[column] for column in self._taught_columns)
+        self._taught = taught
         self._rows = np.array([each.row for each in classes], np.intp)
-        self._weights = np.array([each.weights for each in taught], np.float32)
-        self._biases = np.array([each.bias for each in taught], np.float32)
         self.shared = np.array([self._columns, self._rows])[:, self._columns < len(species)]
         """Of each species that both know: its column in `labels`, and its row in the model's output."""
 
-    def by_label(self, logits: Floats, output: ModelOutput) -> Floats:
+    def by_label(self, logits: Floats, output: ModelOutput, whole: bool = True) -> Floats:
         """`logits` are in the model's order. A label with several outputs gets the best of them."""
         by_label = np.full(len(self.labels), -np.inf, np.float32)
         np.fmax.at(by_label, self._columns, logits[self._rows])
-        if len(self._biases):
-            np.fmax.at(by_label, self._taught_columns, self._weights @ features_of(output) + self._biases)
+        if self._taught:
+            features = features_of(output)
+            np.fmax.at(by_label, self._taught_columns, [each.logit(features, whole) for each in self._taught])
         return by_label

@@ -40,9 +40,9 @@ class LargeModel:
         self._interpreter = open_model(
             settings.model, "model", len(self.names) == BIRDNET_CLASSES, embeddings
         )
-        self._rate_hz, self._length = self._fit_input(settings)
-        self.window = self._length * RATE_HZ // self._rate_hz
-        like_birdnet = (self._rate_hz, self._length) == (_BIRDNET_RATE_HZ, _BIRDNET_SAMPLES)
+        self.rate_hz, self._length = self._fit_input(settings)
+        self.window = self._length * RATE_HZ // self.rate_hz
+        like_birdnet = (self.rate_hz, self._length) == (_BIRDNET_RATE_HZ, _BIRDNET_SAMPLES)
         is_perch = (self._length, len(self.names)) == (_PERCH_SAMPLES, _PERCH_CLASSES)
         # BirdNET scales its input itself, but with a floor that a quiet microphone would meet.
         self._peak = 1.0 if like_birdnet else _PERCH_PEAK if is_perch else None
@@ -57,10 +57,7 @@ class LargeModel:
         self.is_birdnet = like_birdnet and len(self.names) == BIRDNET_CLASSES and self.outputs == "logits"
         """Whether it is BirdNET 2.4, for which our calibration was fitted."""
         self.rows = said.size // len(self.names)
-
-    @property
-    def rate_hz(self) -> int:
-        return self._rate_hz
+        self.hears_pairs = self.is_birdnet and self.rows % 2 == 0
 
     def run(self, samples: Samples) -> ModelOutput:
         """For at most `window` samples; fewer are followed by silence."""
@@ -79,7 +76,7 @@ class LargeModel:
         return self.run(np.resize(samples, self.window) if len(samples) >= RATE_HZ else samples)
 
     def run_pair(self, first: Samples, second: Samples) -> tuple[ModelOutput, ModelOutput]:
-        """Two excerpts of half a window for the price of one window. It needs an even number of `rows`."""
+        """Two excerpts of half a window for the price of one window. Only if it `hears_pairs`."""
         both = self.run(np.concatenate([_levelled(each, self.window // 2) for each in (first, second)]))
         half = self.rows // 2
         return (
@@ -89,7 +86,7 @@ class LargeModel:
 
     def _invoke(self, samples: Samples) -> list[Floats]:
         audio = np.zeros(self._input["shape"], np.float32)
-        resampled = soxr.resample(samples, RATE_HZ, self._rate_hz)[: audio.size]
+        resampled = soxr.resample(samples, RATE_HZ, self.rate_hz)[: audio.size]
         if self._peak:
             resampled = resampled / (np.abs(resampled).max(initial=0) + 1e-30) * self._peak
         audio.reshape(-1)[: len(resampled)] = resampled

@@ -12,18 +12,22 @@ import numpy as np
 from edge.detectors.species.large.labels import read_names, reported_classes
 from edge.detectors.species.large.model import BIRDNET_CLASSES, open_model
 from edge.detectors.species.settings import SecondOpinion
+from edge.models.bundle import Region
 from edge.system.errors import InputError
 
 WEEKS = 48
 """BirdNET's year has four weeks to a month."""
 
 # It is fitted on birders' checklists, so it rates frogs, insects and mammals as absent everywhere.
+# Those that BirdNET knows are North American, but for two.
 _NOT_BIRDS = re.compile(
     r"(Acris|Allonemobius|Alouatta|Amblycorypha|Anaxipha|Anaxyrus|Apis|Atlanticus|Canis|Conocephalus"
     r"|Cyrtoxipha|Dryophytes|Eleutherodactylus|Eunemobius|Gastrophryne|Gryllus|Hyliola|Incilius|Lithobates"
     r"|Microcentrum|Miogryllus|Neoconocephalus|Neonemobius|Odocoileus|Oecanthus|Orchelimum|Orocharis"
     r"|Phyllopalpus|Pseudacris|Pterophylla|Scaphiopus|Sciurus|Scudderia|Spea|Tamias|Tamiasciurus) "
 )
+_WIDESPREAD = ("Canis lupus", "Apis mellifera")
+_NORTH_AMERICA = Region(name="North America", south=7, north=84, west=-170, east=-50)
 
 
 @dataclass(frozen=True)
@@ -87,10 +91,12 @@ def _seasons(
     # The first arrival of a season is the record that matters, so each season is a week wider at both ends.
     expected |= np.roll(expected, 1, axis=0) | np.roll(expected, -1, axis=0)
     weeks = (expected << np.arange(WEEKS)[:, None]).sum(axis=0).tolist()
+    in_america = _NORTH_AMERICA.contains(latitude, longitude)
     return Seasons(
         {
             each.label: weeks[each.row]
             for each in reported_classes(names)
-            if each.row < len(weeks) and not _NOT_BIRDS.match(each.species)
+            if each.row < len(weeks)
+            and not (_NOT_BIRDS.match(each.species) and (in_america or each.species in _WIDESPREAD))
         }
     )

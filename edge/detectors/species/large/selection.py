@@ -16,14 +16,16 @@ _WAIT_S, _OFFERED_S = 4.0, 11.0
 _PARTNER_S = 16.0
 LONGEST_CHOICE_S = _OFFERED_S + _PARTNER_S + 2
 
-_HIGHEST_PRICE, _LOWEST_PRICE, _PRICE_SCALE = 0.3, 0.02, 8.0
-_WHOLE_ABOVE = 0.8  # of the opening balance: with less, excerpts share a run
+# What a candidate must be worth, by the balance as a share of the reserve. So the price finds the level
+# at which as much is spent as is earned.
+_BALANCES, _PRICES = (0, 0.75, 0.85), (0.7, 0.3, 0.02)
+_WHOLE_ABOVE = 0.8  # with less, excerpts share a run
 _OVERDUE_PERIODS = 4  # a quarter of the budget goes on whatever there is, for calls too faint or too steady
 
-# A sound like one just heard loses most of its worth if that was named, and half if not. One that is
+# A sound like one just heard loses most of its worth, above all if that was named. One that is
 # nearly the same loses a little for much longer, so that a night of crickets leaves the budget alone.
-_LIKE, _SAME, _IDENTICAL = 0.5, 0.88, 0.97
-_NAMED_LOSS, _UNNAMED_LOSS, _RECENT_S = 0.95, 0.5, 40.0
+_LIKE, _SAME = (0.2, 0.9), (0.85, 0.95)
+_NAMED_LOSS, _UNNAMED_LOSS, _RECENT_S = 0.95, 0.8, 10.0
 _LASTING_LOSS, _LASTING_S = 0.3, 600.0
 _FLOOR_WOBBLE_DB, _FLOOR_CHANGE_DB = 2.0, 10.0
 _REMEMBERED = 96
@@ -79,7 +81,7 @@ class NovelSounds:
         self._offered = [each for each in self._offered if each.end >= oldest] + self._finder.push(step)
         runs: list[Run] = []
         while True:
-            whole = not self._pairs or self._budget.balance >= _WHOLE_ABOVE * self._budget.opening
+            whole = not self._pairs or self._budget.balance >= _WHOLE_ABOVE * self._budget.reserve
             cost = 1 if whole else 0.5
             if not self._budget.allows(cost) or (candidate := self._best(step)) is None:
                 break
@@ -111,7 +113,7 @@ class NovelSounds:
         best = self._offered[int(worths.argmax())]
         idle = step.now - (self._chosen[-1][0].end if self._chosen else 0)
         overdue = idle >= _OVERDUE_PERIODS * self._budget.period or (step.last and not self._chosen)
-        price = 0 if overdue else self._budget.price(_HIGHEST_PRICE, _LOWEST_PRICE, _PRICE_SCALE)
+        price = 0 if overdue else np.interp(self._budget.balance / self._budget.reserve, _BALANCES, _PRICES)
         settled = step.last or step.now - best.end >= _WAIT_S * RATE_HZ
         return best if settled and worths.max() > price else None
 
@@ -129,10 +131,8 @@ class NovelSounds:
         starts, ends = np.array([(each.start, each.end) for each in offered]).T[:, :, None]
         apart_s = np.abs(starts - [each.start for each in chosen]) / RATE_HZ
         losses = np.where([span.named for span in spans], _NAMED_LOSS, _UNNAMED_LOSS)
-        recent = losses * np.interp(likeness, (_LIKE, _IDENTICAL), (0, 1)) * np.exp(-apart_s / _RECENT_S)
-        lasting = (
-            _LASTING_LOSS * np.interp(likeness, (_SAME, _IDENTICAL), (0, 1)) * np.exp(-apart_s / _LASTING_S)
-        )
+        recent = losses * np.interp(likeness, _LIKE, (0, 1)) * np.exp(-apart_s / _RECENT_S)
+        lasting = _LASTING_LOSS * np.interp(likeness, _SAME, (0, 1)) * np.exp(-apart_s / _LASTING_S)
         shared = np.minimum(ends, [span.end for span in spans]) - np.maximum(starts, [s.start for s in spans])
         unheard = 1 - np.clip(1.5 * shared / (ends - starts), 0, 1)
         return np.asarray(((1 - recent) * (1 - lasting) * unheard).prod(axis=1))

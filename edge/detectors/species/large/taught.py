@@ -15,16 +15,30 @@ _Name = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
 _SAME_MODEL = 0.98  # the cosine that two exports of one network reach
 
 
+class Scaling(BaseModel):
+    """From a score to log-odds."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    slope: float
+    bias: float
+
+
 class TaughtSpecies(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     format: Literal[1] = 1
     label: _Name
     common_name: _Name
-    bias: float
+    window: Scaling
+    excerpt: Scaling
     weights: tuple[float, ...]
     fingerprint: tuple[float, ...]
     """The model's embedding of a fixed noise. The weights mean nothing to another model."""
+
+    def logit(self, features: Floats, whole: bool) -> float:
+        scaling = self.window if whole else self.excerpt
+        return scaling.slope * float(features @ self.weights) + scaling.bias
 
     @classmethod
     def read(cls, path: Path, fingerprint: Floats) -> Self:
@@ -38,7 +52,9 @@ class TaughtSpecies(BaseModel):
             ) from error
         fits = len(taught.fingerprint) == len(taught.weights) == len(fingerprint)
         if not fits or fingerprint @ np.array(taught.fingerprint) < _SAME_MODEL:
-            raise InputError(f"{path} was taught to another model; repeat `forest-edge teach` with this one")
+            raise InputError(
+                f"{path} was taught to another model; take it out of second_opinion.taught, and teach anew"
+            )
         return taught
 
 
