@@ -230,8 +230,9 @@ def _play(
             offset = first + pipeline.position
         pipeline.push(frames, rate_hz)
     pipeline.flush()
-    for detector, listener in zip(detectors, listeners, strict=True):
+    for detector, listener, lane in zip(detectors, listeners, lanes, strict=True):
         detector.give_back(listener)
+        lane.on_evidence = None  # The cycle would keep its buffers until a full collection.
     end_s = (first + pipeline.position) / RATE_HZ if pipeline.position else 0
     return Coverage(end_s, live / RATE_HZ), [collector.table() for collector in collectors]
 

@@ -1,3 +1,4 @@
+import gc
 import itertools
 import math
 import os
@@ -16,7 +17,7 @@ from edge.audio.files import Recording
 from edge.audio.samples import RATE_HZ
 from edge.config.file import Config
 from edge.detectors.evidence import Evidence
-from edge.pipeline.lanes import Pipeline
+from edge.pipeline.lanes import Lane, Pipeline
 from tests.audio.recordings import encoded, marker, pcm, wave
 
 LOW_RATE_HZ = 4000
@@ -166,3 +167,15 @@ def test_a_file_that_vanishes_after_its_header_was_read_is_named(meter, tmp_path
     assert next(results).error is None
     shutil.rmtree(tmp_path / "card")
     assert "b.wav: No such file" in next(results).error
+
+
+def test_nothing_of_a_recording_waits_for_the_garbage_collector(meter):
+    gc.collect()
+    before = sum(type(each) is Lane for each in gc.get_objects())
+    gc.disable()
+    try:
+        for _ in score((Waveform(clicks(2), LOW_RATE_HZ) for _ in range(20)), [meter], cache=False, jobs=1):
+            pass
+        assert sum(type(each) is Lane for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
