@@ -1,4 +1,4 @@
-"""Wall time of the other commands, on small and large inputs. Prints a Markdown table."""
+"""Wall time of the other commands, on small and large inputs, with no scores cached. Prints a Markdown table."""
 
 import argparse
 import contextlib
@@ -46,7 +46,6 @@ def cases(data, folder):
         ("alerts", "All 200,000", [*many, "-n", 200_000]),
         ("tune", "10 s", [short, "-o", "small"]),
         ("tune", "10 hours in 60 files", [site, "-o", "large"]),
-        ("tune", "The same again", [site, "-o", "large"]),
         ("evaluate sounds", "`scenes`", [data / "scenes"]),
         (
             "evaluate sounds",

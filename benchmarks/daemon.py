@@ -10,7 +10,7 @@ import psutil
 
 from tests.audio.pulse import Pulse
 from tests.broker import Broker, Inbox
-from tests.process import NodeProcess, write_config
+from tests.process import COMMAND, NodeProcess, write_config
 
 
 @contextlib.contextmanager
@@ -26,14 +26,14 @@ def scratch_broker():
 class MeasuredNode(NodeProcess):
     """Returns from its constructor when the node says that it is ready."""
 
-    def __init__(self, folder, *arguments, env=None, **sections):
+    def __init__(self, folder, *arguments, env=None, command=COMMAND, **sections):
         folder.mkdir(exist_ok=True)
         self._systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._systemd.bind("")
         self._systemd.settimeout(2)
         env = {"NOTIFY_SOCKET": "@" + self._systemd.getsockname()[1:].decode()} | (env or {})
         self.began = time.monotonic()
-        super().__init__(write_config(folder, **sections), *arguments, env=env)
+        super().__init__(write_config(folder, **sections), *arguments, env=env, command=command)
         self.main = psutil.Process(self.process.pid)
         self.wait_until("READY=1")
 
@@ -57,12 +57,12 @@ class MeasuredNode(NodeProcess):
 
 
 @contextlib.contextmanager
-def live_node(broker, prompt=True):
+def live_node(broker, prompt=True, **options):
     """A node listening to a real PortAudio input, what plays into that, and what the broker relays."""
     with contextlib.closing(Pulse()) as pulse, contextlib.closing(Inbox(broker.port)) as inbox:
         pulse.plug_in(prompt)
         node = MeasuredNode(
-            broker.folder / "live", env=pulse.env, mqtt=broker.mqtt, audio={"device": "pulse"}
+            broker.folder / "live", env=pulse.env, mqtt=broker.mqtt, audio={"device": "pulse"}, **options
         )
         try:
             yield node, pulse, inbox

@@ -1,7 +1,9 @@
-"""A day of audio through `run --fast`, and a backlog of 100,000 alerts."""
+"""A day of audio through `run --fast`, a backlog of 100,000 alerts, and the rounds of `benchmarks.damage`."""
 
 import argparse
 import contextlib
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -44,10 +46,10 @@ def day(broker, data, hours):
     node = MeasuredNode(broker.folder / "day", "--input", *[hour] * hours, "--fast", mqtt=broker.mqtt)
     seen = watch(node)
     clips = sum("clip" in alert for alert in node.printed)
-    print(f"{hours} hours, {len(node.printed)} alerts, {clips} clips")
-    print("  resident MB, threads, descriptors, MB written")
-    for share in (0.002, 0.05, 0.25, 0.5, 0.75, 0.99):
-        print(f"  at {share:4.0%}", *seen[int(share * len(seen))])
+    print(f"| {hours} hours, {len(node.printed)} alerts, {clips} clips", end=" ")
+    print("| Resident MB | Threads | Descriptors | MB written |\n" + "| --- " * 5 + "|")
+    for share in (0.05, 0.5, 0.99):
+        print(f"| At {share:.0%} |", *(f"{figure:.0f} |" for figure in seen[int(share * len(seen))]))
 
 
 def backlog(broker, count):
@@ -63,8 +65,11 @@ def backlog(broker, count):
         took_s = time.monotonic() - began
         wait_for(lambda: len(inbox.messages) >= count + len(node.printed), 600)
         place = [message.topic for message in inbox.messages].index("forest/ridge/alert/gunshot")
-    print(f"{count} alerts drained in {took_s:.0f} s, in {memory_mb[0]} to {max(memory_mb)} MB")
-    print(f"  a shot heard 4 s in overtook {count - place} of them")
+    grown_mb = max(memory_mb) - memory_mb[0]
+    print(
+        f"\nA backlog of {count:,} alerts drained in {took_s:.0f} s, with memory growing by {grown_mb:.0f} MB."
+    )
+    print(f"A shot heard 4 s in overtook {count - place:,} of them.", flush=True)
 
 
 def main():
@@ -72,12 +77,16 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--hours", type=int, default=24)
     parser.add_argument("--backlog", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=1000)
     arguments = parser.parse_args()
     with scratch_broker() as broker:
         if arguments.hours:
             day(broker, arguments.data, arguments.hours)
         if arguments.backlog:
             backlog(broker, arguments.backlog)
+    if arguments.rounds:
+        damage = [sys.executable, "-m", "benchmarks.damage", "--rounds", str(arguments.rounds)]
+        sys.exit(subprocess.run(damage).returncode)
 
 
 if __name__ == "__main__":

@@ -84,9 +84,9 @@ def run(broker, faults, rng):
     lost = printed.keys() - copies.keys()
     altered = sum(printed.get(alert["id"], alert) != alert for alert in received)
     renamed = len(copies) - len({alert["seq"] for alert in received})
-    print(f"{faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements")
-    print(f"{len(printed)} printed, {len(lost)} lost, {len(received) - len(copies)} resends")
-    print(f"{altered} differed from what was printed, {renamed} changed their id")
+    print(f"- {faults} kills, {faults // 2} broker restarts, {relay.lost} lost acknowledgements")
+    print(f"- {len(printed)} alerts printed, {len(lost)} lost, {len(received) - len(copies)} resends")
+    print(f"- {altered} differed from what was printed, and {renamed} changed their id")
     return bool(printed) and not (lost or altered or renamed)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import functools
+import math
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,11 @@ def delay_s(data, scene):
         sounded = time.monotonic() + float(scene["onset_s"])
         pulse.play(path).wait()
         time.sleep(1)
-        heard = [message.timestamp for message in inbox.messages if message.topic.endswith(scene["label"])]
+        heard = [
+            message.timestamp
+            for message in inbox.messages
+            if message.topic.endswith(f"alert/{scene['label']}")
+        ]
     return heard[0] - sounded if heard else None
 
 
@@ -34,14 +39,16 @@ def main():
     arguments = parser.parse_args()
     with (arguments.data / "scenes/manifest.csv").open() as file:
         near = [row for row in csv.DictReader(file) if row["range"] == "near"]
+    print("| Threat | Found | Median | Nine in ten | Longest |\n" + "| --- " * 5 + "|")
     # The nodes mostly wait for audio, so a few can run side by side.
     with ThreadPoolExecutor(4) as pool:
         for kind in ("gunshot", "chainsaw"):
             scenes = [row for row in near if row["label"] == kind][: arguments.scenes]
             delays = pool.map(functools.partial(delay_s, arguments.data), scenes)
             found = sorted(delay for delay in delays if delay is not None)
-            print(f"{kind}: {len(found)} of {len(scenes)} found, median {statistics.median(found):.2f} s")
-            print("  " + " ".join(f"{delay:.1f}" for delay in found))
+            figures = statistics.median(found), found[math.ceil(0.9 * len(found)) - 1], found[-1]
+            cells = " | ".join(f"{figure:.1f} s" for figure in figures)
+            print(f"| {kind.capitalize()} | {len(found)} of {len(scenes)} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

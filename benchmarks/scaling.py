@@ -45,11 +45,12 @@ def main():
     parser.add_argument("data", type=Path)
     song = inputs.makers(parser.parse_args().data, 300)["dense birdsong"]()
     samples = soxr.resample(song, inputs.RATE_HZ, RATE_HZ)
+    print("| Species | ms per audio second |\n| --- | --- |")
     for times in (1, 2, 5, 10):
         with tempfile.TemporaryDirectory() as folder:
             listener = SpeciesListener(repeated(times, Path(folder)))
         best_ms = min(cost_ms(listener, samples) for _ in range(3))
-        print(f"{len(listener.labels)} species: {best_ms:.2f} ms per audio second")
+        print(f"| {len(listener.labels)} | {best_ms:.2f} |")
 
 
 if __name__ == "__main__":

@@ -71,9 +71,10 @@ class Reporter:
     def _follow(self, detection: Detection, plan: Plan) -> tuple[_Incident, Phase | None]:
         """The detection's incident, and its phase there. Both lanes may hear a threat: it is one incident."""
         label, key = detection.label, (detection.label, detection.possible)
+        # A possible incident that turns sure keeps its id.
+        turns_sure = detection.phase == "start" and not detection.possible
+        possible = self._incidents.pop((label, True), None) if turns_sure else None
         if key not in self._incidents:
-            # A possible incident that turns sure keeps its id.
-            possible = self._incidents.pop((label, True), None)
             common_name = plan.models.species.common_names.get(label)
             self._incidents[key] = _Incident(
                 possible.id if possible else new_id(), plan.kind_of(label), common_name
@@ -112,6 +113,8 @@ class Reporter:
         onsets_ms = tuple(
             round(1000 * (pipeline.moment_of(at).seconds - origin_s), 1) for at in detection.onsets
         )
+        # An update may have been held back for longer than the audio is kept.
+        has_audio = pipeline.position - detection.end < (pipeline.history.keep_s - CLIP_S / 2) * RATE_HZ
         alert = Alert(
             id=new_id(),
             node=self._node,
@@ -120,7 +123,7 @@ class Reporter:
             time=time,
             clock="synced" if synced else "unsynced",
             common_name=incident.common_name,
-            clip=(detection.phase != "end" and self._clips.quota_mb > 0) or None,
+            clip=(detection.phase != "end" and self._clips.quota_mb > 0 and has_audio) or None,
             onsets_ms=tuple(offset for offset in onsets_ms if abs(offset) <= LONGEST_OFFSET_MS) or None,
             clock_error_ms=self._error_ms(moment) if onsets_ms else None,
             **measured_fields(detection),

@@ -51,8 +51,6 @@ class Station:
     def notifiers(self) -> list[Notifier]:
         return [Notifier(lambda: self.current.database, *named) for named in self.targets.items()]
 
-    couriers = notifiers
-
     def faults(self) -> list[str]:
         with self.database.reading() as db:
             query = "SELECT text FROM repairs WHERE abs(time_ms - ?) < ? ORDER BY time_ms DESC LIMIT 1"

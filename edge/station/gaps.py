@@ -15,6 +15,12 @@ Run = tuple[int, int]
 
 
 def note_alert(db: Connection, node: str, stream: str, seq: int) -> None:
+    # A new outbox counts from 1 again, so its low numbers are not from before the station knew the node.
+    db.execute(
+        "UPDATE nodes SET first_seq = 0 WHERE id = ?1 AND first_seq > 0"
+        " AND (SELECT count(*) FROM streams WHERE node = ?1 AND stream != ?2)",
+        (node, stream),
+    )
     if _extend(db, node, stream, expected=seq - 1, highest=seq):
         return
     _cut_after(db, node, stream, seq - 1)

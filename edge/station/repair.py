@@ -3,7 +3,7 @@
 import logging
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection, Row
@@ -114,24 +114,29 @@ def _readable_rows(source: Connection, table: str, numbered: bool) -> Iterator[R
     query = f"SELECT rowid AS row_number, * FROM {table} NOT INDEXED WHERE rowid >= {{}} ORDER BY rowid"
     after, skip = 0, 1
     while skip < _LONGEST_SKIP:
-        last = None
-        for last in _until_damage(source, query.format(after + skip)):
-            yield last
-        if last is None:
+        last, is_whole = yield from _until_damage(source, query.format(after + skip))
+        if is_whole:
+            return
+        # A damaged page can give rows of any number.
+        if last is None or last["row_number"] < after + skip:
             skip += 1 + skip // 1000 if skip < 5000 else skip
         else:
             after, skip = last["row_number"], 1
 
 
-def _until_damage(source: Connection, query: str) -> Iterator[Row]:
-    """Python reads a row ahead, and drops the one in hand if that fails. A limit stops it in time."""
-    count = 0
+def _until_damage(source: Connection, query: str) -> Generator[Row, None, tuple[Row | None, bool]]:
+    """Returns the last row, and whether that was the end of the table."""
+    count, row = 0, None
     try:
         for count, row in enumerate(source.execute(query), 1):  # noqa: B007
             yield row
     except sqlite3.DatabaseError:
+        # Python reads a row ahead, and drops the one in hand if that fails. A limit stops it in time.
         with suppress(sqlite3.DatabaseError):
-            yield from source.execute(f"{query} LIMIT 1 OFFSET {count}")
+            for row in source.execute(f"{query} LIMIT 1 OFFSET {count}"):
+                yield row
+        return row, False
+    return row, True
 
 
 def _restore_identity(db: Connection, station_id: str, content: bytearray) -> None:

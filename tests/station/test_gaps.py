@@ -113,3 +113,10 @@ def test_what_a_node_raised_before_it_had_a_broker_is_not_lost_and_a_loss_can_be
         gaps.dismiss(db, "a")
     room.take(node.status(room.now))
     assert (room.asked(), room.get("overview")["lost"]) == ([], {})
+
+
+def test_a_new_outbox_s_first_threat_is_not_taken_for_history_after_the_clock_was_put_back(told):
+    room = told.room
+    room.take(SimulatedNode("a").status(room.now + 1000 * HOUR_MS, sent_through=50))
+    room.take(SimulatedNode("a").alert("gunshot", room.now))
+    assert [notice["kind"] for notice in told()] == ["gunshot"]

@@ -156,3 +156,16 @@ def test_only_the_station_itself_repairs(tmp_path):
     with pytest.raises(InputError, match=r"station\.db is damaged"):
         Database(tmp_path)
     assert (tmp_path / "station.db").read_bytes() == b"rubbish" * 1000
+
+
+def test_a_summary_of_resent_alerts_does_not_hide_a_new_one_under_an_old_id(tmp_path, make_endpoint):
+    hook, node = make_endpoint(), SimulatedNode("a")
+    shots = [node.alert("gunshot", 1_800_000_000_000 + 3_600_000 * n) for n in range(7)]
+    for batch in (shots[-1:], shots):
+        with closing(Room(tmp_path, forward={"webhook": hook.url})) as room:
+            room.now = 1_800_030_000_000
+            room.take(*batch)
+            room.deliver()
+        (tmp_path / "station.db").write_bytes(b"")
+    alone, summary = (notice for notice in hook.taken if notice["type"] == "threat")
+    assert (summary["events"], summary["id"] != alone["id"]) == (7, True)

@@ -137,6 +137,8 @@ class Wording:
         span = f"This notice is for {len(many)}, from {earliest}. The latest:" * (len(many) > 1)
         return latest.model_copy(
             update={
+                # Its latest may have been told before, and a receiver drops an id that it has seen.
+                "id": _digest(*sorted(map(_identity, many))) if len(many) > 1 else latest.id,
                 "title": one_line("TEST: " * (latest.type == "test") + title),
                 "text": _joined([reason, span, latest.text]),
                 "nodes": tuple(dict.fromkeys(node for news in reversed(many) for node in news.nodes)),
