@@ -1,10 +1,12 @@
 """The capture process: from PortAudio into the ring.
 
 It is a process because a stalled stream can only be killed, and because PortAudio lists devices only
-once. It imports no numpy, to stay small. It reports in JSON lines: the format or an error, then
-that audio flows, then a line for each block.
+once. It imports no numpy, to stay small. It reports in lines. The format, an error, and that audio
+flows are JSON. Each block is three numbers, since JSON would cost more than the block's copying.
 """
 
+import contextlib
+import ctypes
 import json
 import os
 import re
@@ -12,12 +14,13 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
 from edge.audio.ring import SAMPLE_BYTES, Ring
 
 _RATES_HZ = (48_000, 44_100, 32_000, 24_000, 96_000, 22_050, 16_000, 192_000, 8_000)
+_PERIODS = 2
+"""In a block. The card wakes this process for each."""
 # ALSA puts the card's number in its name, and the number changes from boot to boot.
 _CARD_NUMBER = re.compile(r"\s*\((plug)?hw:\d+,\d+\)")
 
@@ -48,7 +51,12 @@ def _open(wanted: str, block_s: float) -> tuple[Any, str]:
         for rate_hz in (*_RATES_HZ, device["default_samplerate"]):
             try:
                 stream = sounddevice.RawInputStream(
-                    rate_hz, round(rate_hz * block_s / 4), device["index"], channels, "float32", 2 * block_s
+                    rate_hz,
+                    round(rate_hz * block_s / _PERIODS),
+                    device["index"],
+                    channels,
+                    "float32",
+                    2 * block_s,
                 )
                 stream.start()
             except sounddevice.PortAudioError as error:
@@ -58,20 +66,31 @@ def _open(wanted: str, block_s: float) -> tuple[Any, str]:
     raise LookupError(f"{device['name']} cannot be opened: {failure}")
 
 
+def _unload_unused_plugins() -> None:
+    """To list the devices, ALSA loaded every plugin that is installed. With FFmpeg's, that is 11 MB."""
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libasound.so.2").snd_config_update_free_global()
+
+
 def _die_with_parent() -> None:
     os.read(0, 1)
     os._exit(0)
 
 
-def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float, wanted: str) -> None:
+def _say(reports: int, message: object) -> None:
+    os.write(reports, f"{json.dumps(message)}\n".encode())
+
+
+def _capture(reports: int, ring_descriptor: int, block_s: float, wanted: str) -> None:
     stream, name = _open(wanted, block_s)
     rate_hz = round(stream.samplerate)
     frames = round(rate_hz * block_s)
     block_bytes = frames * stream.channels * SAMPLE_BYTES
     ring = Ring(ring_descriptor, block_bytes)
-    say({"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
+    _say(reports, {"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
+    _unload_unused_plugins()
     stream.read(stream.blocksize)
-    say("flowing")
+    _say(reports, "flowing")
     index = 0
     while True:
         block, overflowed = stream.read(frames)
@@ -79,7 +98,7 @@ def _capture(say: Callable[[object], None], ring_descriptor: int, block_s: float
         waiting_s = stream.read_available / rate_hz
         ended_s = time.clock_gettime(time.CLOCK_BOOTTIME) - waiting_s
         ring.write(index, block)
-        say([index, overflowed, ended_s])
+        os.write(reports, b"%d %d %.6f\n" % (index, overflowed, ended_s))
         index += 1
 
 
@@ -88,16 +107,13 @@ def _main() -> None:
     reports = os.dup(1)
     os.dup2(2, 1)
 
-    def say(message: object) -> None:
-        os.write(reports, f"{json.dumps(message)}\n".encode())
-
     for ignored in (signal.SIGINT, signal.SIGHUP):
         signal.signal(ignored, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
-        _capture(say, int(sys.argv[1]), float(sys.argv[2]), sys.argv[3])
+        _capture(reports, int(sys.argv[1]), float(sys.argv[2]), sys.argv[3])
     except Exception as error:
-        say({"error": f"{error}{'; install libportaudio2' * ('library not found' in str(error))}"})
+        _say(reports, {"error": f"{error}{'; install libportaudio2' * ('library not found' in str(error))}"})
     os._exit(1)  # A normal exit would close the stream, which can hang.
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+import numba
 import numpy as np
 
 from edge.audio.conditioner import BLOCK_S
@@ -17,7 +18,7 @@ DEAFNESS = {
 
 _DEAF_AFTER_S = 4
 _LOUD_POWER = 10 ** (-15 / 10)
-_CLIP_LEVEL = 0.99
+_CLIP_LEVEL = np.float32(0.99)
 _CLIPPING_SHARE = 0.1
 _DEAD_RATIO = 1e-3
 
@@ -36,8 +37,8 @@ class Health:
 
     def push_frames(self, frames: Frames) -> None:
         self._latest = frames
-        self._clipped.append(bool(frames.max() >= _CLIP_LEVEL or frames.min() <= -_CLIP_LEVEL))
-        self._stuck = _has_few_levels(frames)
+        clipped, self._stuck = _levels_of(frames.ravel(), frames.shape[1])
+        self._clipped.append(clipped)
 
     def push_samples(self, samples: Samples) -> None:
         if len(samples):
@@ -123,11 +124,21 @@ def has_clicks(samples: Samples) -> bool:
     return len(spikes) >= 4 and bool(np.ptp(np.diff(spikes)) <= 2)
 
 
-def _has_few_levels(frames: Frames) -> bool:
-    """Whether no channel leaves one value by more than a step, whatever the converter's depth."""
-    if any(len(set(channel)) > 3 for channel in frames[:32].T.tolist()):
-        return False
-    return all(len(np.unique(channel)) <= 3 for channel in frames.T)
+@numba.njit("UniTuple(boolean, 2)(Array(float32, 1, 'C', readonly=True), int64)", cache=True)
+def _levels_of(interleaved: Samples, channels: int) -> tuple[bool, bool]:
+    """Whether a sample clips, and whether no channel takes more than three values, as a stuck converter's."""
+    clipped = 0
+    for at in range(len(interleaved)):
+        clipped += abs(interleaved[at]) >= _CLIP_LEVEL
+    for channel in range(channels):
+        first = second = third = interleaved[channel]
+        for at in range(channel, len(interleaved), channels):
+            value = interleaved[at]
+            if value != first and value != second and value != third:
+                if third != first:
+                    return clipped > 0, False
+                second, third = value, second
+    return clipped > 0, True
 
 
 def _has_dead_channel(frames: Frames) -> bool:

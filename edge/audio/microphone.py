@@ -106,9 +106,11 @@ class Microphone:
 
     def _take(self, capture: _Capture, line: bytes) -> None:
         capture.deadline = time.monotonic() + _STALL_S
+        if line[:1].isdigit():
+            index, overflowed, at = line.split()
+            self._blocks.append((int(index), overflowed == b"1", float(at)))
+            return
         match json.loads(line):
-            case [index, overflowed, at]:
-                self._blocks.append((index, overflowed, at))
             case "flowing":
                 log.info("listening to %s at %d Hz", self.state.name, self.state.rate_hz)
                 self.state.state, self.state.problem = "ok", None

@@ -29,7 +29,8 @@ EXIT_THREAD_DIED = 70
 EXIT_POWER_OFF = 75
 """Asks systemd's unit to power the board off and set its wake-up alarm."""
 
-_CHECK_EVERY_S = 2.0
+_CHECK_EVERY_S = 5.0
+_CHECK_WHILE_SAVING_S = 2.0
 _REOPEN_DEAF_S = 300
 _NAP_S = 0.5
 _TIDY_EVERY = 3600 * RATE_HZ
@@ -112,7 +113,7 @@ class _Loop:
 
     def _listen(self) -> None:
         source, pipeline = self._node.source, self._node.pipeline
-        state = source.state.state
+        state = source.state.state, pipeline.health.deafness
         if chunk := source.read():
             pipeline.take(chunk)
             deaf_spells = pipeline.health.deaf_s // _REOPEN_DEAF_S
@@ -121,7 +122,7 @@ class _Loop:
             self._deaf_spells = deaf_spells
         elif source.live and source.state.state != "ok":
             pipeline.idle(Moment(boot_s()), lost=source.state.state != "starting")
-        if source.state.state != state:
+        if (source.state.state, pipeline.health.deafness) != state:
             self._check_at = 0
 
     def _rest(self) -> None:
@@ -143,15 +144,24 @@ class _Loop:
             self._watchdog_at = now + self._watchdog_s
             systemd.notify("WATCHDOG=1")
         if now >= self._check_at:
-            self._check_at = now + _CHECK_EVERY_S
             self._correct_times()
             self._follow_the_battery(now)
             self._status_timer.check(now)
             if not node.link:
                 node.outbox.settle()
+            self._check_at = now + self._check_every_s
         if node.pipeline.position >= self._tidy_at:
             self._tidy_at = node.pipeline.position + _TIDY_EVERY
             memory.give_back_memory()
+
+    @property
+    def _check_every_s(self) -> float:
+        """Each check runs on cold caches, and costs a tenth as much as a second of analysis."""
+        node, config = self._node, self._node.setup.config
+        usual_s = _CHECK_EVERY_S if node.power.tier == "normal" else _CHECK_WHILE_SAVING_S
+        return min(
+            usual_s, config.node.status_interval_s, config.battery.check_s if config.battery else usual_s
+        )
 
     def _correct_times(self) -> None:
         clock = self._node.clock
