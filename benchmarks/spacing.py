@@ -13,7 +13,8 @@ import numpy as np
 from edge.station.location.plane import Plane, apart_m
 from edge.station.location.solver import Hearer, locate
 
-SHOTS = 200
+SHOTS, PAIRS = 200, 50
+CLOSEST_ROUNDS_S = 0.25
 SPACINGS_M = (300, 500, 750, 1000)
 CLOCKS_MS = {"GPS with PPS": 1, "NTP, wired or good 4G": 20, "NTP, poor mobile link": 100}
 # How far a shot is heard: a median, and the spread of its logarithm between shots and between paths.
@@ -46,7 +47,33 @@ def hearers_of_a_shot(spacing_m, clock_ms, rng):
     ]
 
 
-def main():
+def wrong_points(count, hears_both):
+    """Two guns fire one round at once, 300 to 900 m apart, inside a ring of nodes."""
+    rng, wrong = np.random.default_rng(count), 0
+    for _ in range(PAIRS):
+        angles = 2 * np.pi * (np.arange(count) / count + rng.random())
+        nodes = 450 * np.column_stack([np.cos(angles), np.sin(angles)]) + rng.normal(0, 80, (count, 2))
+        guns = rng.uniform([(-350, -300), (150, -300)], [(-150, 300), (350, 300)])
+        hearers = []
+        for node in nodes:
+            times_s = np.sort(np.hypot(*(guns - node).T) / 345 + rng.normal(0, ONSET_ERROR_S, 2))
+            apart = hears_both and times_s[1] - times_s[0] > CLOSEST_ROUNDS_S
+            hearers.append(Hearer(PLANE.position(*node), 1, tuple(1.8e9 + times_s[: 1 + apart])))
+        wrong += any(
+            min(apart_m(at.centre, PLANE.position(*gun)) for gun in guns) > max(2 * at.radius_m, 50)
+            for at in (gun.location for gun in locate(hearers))
+            if at.shape == "point"
+        )
+    return wrong
+
+
+def print_two_guns():
+    print(f"\nOf {PAIRS} pairs of guns, those that gave a point at neither, with 3, 4, 5 and 6 nodes:")
+    for name, hears_both in (("Each node times both", True), ("Each times only the nearer", False)):
+        print(f"{name}: {[wrong_points(count, hears_both) for count in (3, 4, 5, 6)]}", flush=True)
+
+
+def print_spacings():
     print("| Spacing | Clock | 3 or more hearers | Points | Median error | Median radius | Inside it |")
     print("| --- " * 7 + "|")
     for spacing_m in SPACINGS_M:
@@ -66,4 +93,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    print_spacings()
+    print_two_guns()

@@ -58,7 +58,7 @@ def find_rounds(samples: Samples) -> list[int]:
 def _whitened(samples: Samples) -> _Floats:
     """The filter has minimum phase, so nothing of a loud shot comes out before its onset."""
     frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME) * np.hanning(_FRAME)
-    spectra = abs(np.fft.rfft(frames)) ** 2
+    spectra = (abs(np.fft.rfft(frames)) ** 2).astype(np.float64)
     background = _background(spectra) + 1e-7 * spectra.mean() + 1e-30
     low, high = (np.fft.rfftfreq(_FRAME, 1 / _RATE_HZ).clip(10) / edge_hz for edge_hz in _BAND_HZ)
     # An empty band, such as the top of an 8 kHz recording, must not be raised.
@@ -151,7 +151,8 @@ def _change_point(power: _Floats) -> int:
 def _background(values: _Floats) -> _Floats:
     """What three tenths of the moments are below."""
     rank = 3 * len(values) // 10
-    return np.partition(values, rank, axis=0)[rank]  # type: ignore[no-any-return]
+    background: _Floats = np.partition(values, rank, axis=0)[rank]
+    return background
 
 
 def _ahead(values: _Floats, count: int) -> _Floats:

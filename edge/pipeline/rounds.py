@@ -38,5 +38,5 @@ class RoundTimer:
         end = min(evidence.end, self._reached)
         samples = self._history.between(evidence.start - _CONTEXT, end)
         onsets = (end - len(samples) + onset for onset in find_rounds(samples))
-        known = (getattr(evidence, field.name) for field in fields(Evidence))
-        return TimedEvidence(*known, rounds=tuple(onset for onset in onsets if onset >= evidence.start))
+        known = {field.name: getattr(evidence, field.name) for field in fields(Evidence)}
+        return TimedEvidence(**known, rounds=tuple(onset for onset in onsets if onset >= evidence.start))

@@ -157,7 +157,8 @@ def _draws() -> Floats:
     """Evenly spread points of a two-dimensional Student's t with two degrees of freedom."""
     steps = np.arange(_DRAWS)
     share, turn = (steps + 0.5) / _DRAWS, steps * np.pi * (3 - np.sqrt(5))
-    return np.sqrt(2 * share / (1 - share))[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+    draws: Floats = np.sqrt(2 * share / (1 - share))[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+    return draws
 
 
 def _density(places: Floats, centre: Floats, spread: Floats) -> Floats:

@@ -68,7 +68,8 @@ class Location:
     def describe(self) -> str:
         nodes = f"{self.hearers} node{'s' * (self.hearers != 1)}"
         if self.shape == "point":
-            return f"Fired {_within(self)}, by the times at {nodes}."
+            unchecked = self.hearers == 3 and self.rounds == 1
+            return f"Fired {_within(self)}, by the times at {nodes}{', if all heard one gun' * unchecked}."
         if self.shape == "area":
             return f"Not located. Heard by {nodes}, so probably fired {_within(self)}."
         if len(self.candidates) == 1:
