@@ -8,14 +8,21 @@ import subprocess
 import time
 
 _ENVIRONMENT = "HOME=/root LC_ALL=C.UTF-8 PATH=/usr/local/bin:/usr/sbin:/usr/bin NUMBA_CPU_NAME=generic"
-_QUICK = "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check nowatchdog " + " ".join(
-    f"systemd.mask={unit}"
-    for unit in ("apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_reap.service", "fstrim.timer")
+_NEEDLESS = (
+    *("apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_reap.service", "fstrim.timer", "getty.target"),
+    *("ldconfig.service", "systemd-journal-catalog-update.service", "systemd-binfmt.service"),
+)
+# Emulation is slow, and slower still on a busy host.
+_KERNEL_OPTIONS = (
+    "root=/dev/vda rw console=ttyS0 systemd.show_status=error",
+    "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check nowatchdog",
+    "systemd.default_device_timeout_sec=1800 systemd.default_timeout_start_sec=1800 systemd.ssh_auto=no",
+    *(f"systemd.mask={unit}" for unit in _NEEDLESS),
 )
 
 
 class Guest:
-    def __init__(self, folder, image, name, number, peer, memory_mb):
+    def __init__(self, folder, image, name, number, peer, memory_mb, *options):
         self.disk, self.boot_partition = folder / f"{name}.disk", folder / f"{name}.boot"
         self._image, self._agent, self._process = image, folder / f"{name}.agent", None
         cable = (
@@ -24,7 +31,7 @@ class Guest:
         self._command = [
             *f"qemu-system-x86_64 -accel tcg -cpu Nehalem -m {memory_mb} -nodefaults -display none".split(),
             *("-kernel", image / "kernel", "-initrd", image / "initrd"),
-            *("-append", f"root=/dev/vda rw console=ttyS0 {_QUICK}"),
+            *("-append", " ".join((*_KERNEL_OPTIONS, *options))),
             *(
                 "-chardev",
                 f"file,id=console,append=on,path={folder / name}.log",

@@ -37,7 +37,7 @@ def host(*command):
 class Run:
     def __init__(self, folder):
         self.folder = folder
-        self.hub = Guest(folder, folder / "image", "hub", 1, "node", 1024)
+        self.hub = Guest(folder, folder / "image", "hub", 1, "node", 1024, "cloud-init=disabled")
         self.node = Guest(folder, folder / "image", "node", 2, "hub", 512)
 
     def prepare(self):
