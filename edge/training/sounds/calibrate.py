@@ -23,8 +23,8 @@ from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, SHOT_DOUBTS, C
 from edge.training.sounds.decoys import noise
 from edge.training.sounds.sources import Recorded
 
-SURE_PER_HOUR = {"gunshot": 0.3, "chainsaw": 0.1}
-POSSIBLE_PER_HOUR = {"gunshot": 2.0, "chainsaw": 0.8}
+SURE_PER_HOUR = {"gunshot": 0.5, "chainsaw": 0.3}
+POSSIBLE_PER_HOUR = {"gunshot": 2.5, "chainsaw": 1.0}
 """False alerts of one network, on threat-free audio that it never heard."""
 
 # In log-odds, where the audio is too short to show a rate.
@@ -67,7 +67,7 @@ def run_trials(detector: Detector, pieces: Sequence[Recorded], conditions: Condi
 
 
 def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
-    """Platt's scaling, and a threshold clear of the forest's own sound and of nearly all other sounds."""
+    """Platt's scaling, and thresholds: at their stated rates, or else clear of nearly all other sounds."""
     truth = np.array([name for name, _ in trials], str)
     logits = np.array([each.evidence.scores[each.evidence.labels.index(label)] for _, each in trials])
     present = truth == label
@@ -93,7 +93,8 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     clips = (each for _, each in compress(trials, quiet))
     timeline = Timeline.of_clips(clips, label, default_rule(kind_of_sound(label), 1))
     sure = SURE_PER_HOUR.get(label, 0)
-    limits.append(logit_of(timeline.threshold_for(sure)) + _MARGIN / scale * (sure * timeline.hours < 0.5))
+    lowest = logit_of(timeline.threshold_for(sure))
+    limits = [lowest] if sure * timeline.hours >= 1 else [*limits, lowest + _MARGIN / scale]
     fit = replace(fit, threshold=confidence(max(limits), _THRESHOLDS[0]))
     if label not in THREATS:
         return fit
