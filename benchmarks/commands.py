@@ -1,4 +1,4 @@
-"""Wall time of the other commands, on small and large inputs, with no scores cached. Prints a Markdown table."""
+"""Wall time of the other commands, on small and large inputs. Prints a Markdown table."""
 
 import argparse
 import contextlib

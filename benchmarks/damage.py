@@ -158,7 +158,7 @@ class Site:
             shutil.copytree(shipped(kind), self.etc / kind, ignore=shutil.ignore_patterns("*.md"))
         (self.etc / "password").write_text("hunter2\n")
         (self.etc / "node.yaml").write_text(
-            f"node: {{id: ridge, trust_clock: true}}\nsounds: {{bundle: sounds}}\nspecies: {{bundle: species}}\n"
+            "node: {id: ridge, trust_clock: true}\nsounds: {bundle: sounds}\nspecies: {bundle: species}\n"
             f"mqtt: {{host: 127.0.0.1, port: {self.broker.port}, tls: false,"
             " username: ridge, password_file: password}\n"
         )

@@ -66,9 +66,7 @@ def backlog(broker, count):
         wait_for(lambda: len(inbox.messages) >= count + len(node.printed), 600)
         place = [message.topic for message in inbox.messages].index("forest/ridge/alert/gunshot")
     grown_mb = max(memory_mb) - memory_mb[0]
-    print(
-        f"\nA backlog of {count:,} alerts drained in {took_s:.0f} s, with memory growing by {grown_mb:.0f} MB."
-    )
+    print(f"\nA backlog of {count:,} alerts drained in {took_s:.0f} s, and memory grew by {grown_mb:.0f} MB.")
     print(f"A shot heard 4 s in overtook {count - place:,} of them.", flush=True)
 
 

@@ -97,7 +97,8 @@ def _opposed(stereo: Samples) -> bool:
     """Whether the channels are wired in opposite polarity, so that adding them would cancel."""
     added = subtracted = 0.0
     for i in range(0, len(stereo) - 1, 62):
-        left, right = _sane(stereo[i]) - _sane(stereo[0]), _sane(stereo[i + 1]) - _sane(stereo[1])
+        left = float(_sane(stereo[i]) - _sane(stereo[0]))
+        right = float(_sane(stereo[i + 1]) - _sane(stereo[1]))
         added += (left + right) ** 2
         subtracted += (left - right) ** 2
     return subtracted > _OPPOSED_POWER_RATIO * added

@@ -108,21 +108,21 @@ class Connection:
     def acknowledge(self, message: MQTTMessage) -> None:
         self._client.ack(message.mid, message.qos)
 
-    def poll(self, timeout_s: float, bell: socket.socket | None = None) -> None:
-        """Wait for the network or the bell, and handle what came."""
+    def poll(self, timeout_s: float, wakeup: socket.socket | None = None) -> None:
+        """Wait for the network or for a byte on `wakeup`, and handle what came."""
         client = self._client
         channel = client.socket()
         if self._ended or not isinstance(channel, socket.socket):
             raise ConnectionError(self._ended or "the connection was lost")
         decrypted = isinstance(channel, ssl.SSLSocket) and channel.pending()
         readable, writable, _ = select.select(
-            [channel, bell] if bell else [channel],
+            [channel, wakeup] if wakeup else [channel],
             [channel] if client.want_write() else [],
             [],
             0 if decrypted else max(0, min(timeout_s, self._patience_s)),
         )
-        if bell and bell in readable:
-            bell.recv(4096)
+        if wakeup and wakeup in readable:
+            wakeup.recv(4096)
         arrived = decrypted or channel in readable
         try:
             if arrived:

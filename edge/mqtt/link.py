@@ -70,8 +70,8 @@ class Link:
         self._leave_by: float | None = None
         self._active_at = time.monotonic()
         self._urgent = threading.Event()
-        self._bell, self._bell_push = socket.socketpair()
-        self._bell_push.setblocking(False)
+        self._wakeup, self._wakeup_sender = socket.socketpair()
+        self._wakeup_sender.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="link", daemon=True)
 
     def start(self) -> None:
@@ -90,9 +90,9 @@ class Link:
         """The outbox has news. A threat also cuts short the wait before the next attempt to connect."""
         if threat:
             self._urgent.set()
-        # The bell may be ringing already, or the thread may just have left.
+        # Enough bytes may be waiting already, or the thread may just have left.
         with contextlib.suppress(BlockingIOError, ConnectionError):
-            self._bell_push.send(b".")
+            self._wakeup_sender.send(b".")
 
     def announce(self) -> None:
         self._status_due = True
@@ -113,10 +113,10 @@ class Link:
         self._leave_by = time.monotonic() + _GOODBYE_S / 2
         self.wake(threat=True)
         self._thread.join(_GOODBYE_S)
-        self._bell_push.close()
+        self._wakeup_sender.close()
 
     def _run(self) -> None:
-        with self._bell:
+        with self._wakeup:
             while True:
                 self._urgent.clear()
                 last_try = self._leave_by is not None
@@ -161,7 +161,7 @@ class Link:
             if self._leave_by and (idle or time.monotonic() > self._leave_by):
                 return self._say_goodbye(connection)
             wait_s = min(self._mqtt.keepalive_s / 4, self._dispatch.next_due - time.monotonic())
-            connection.poll(0.2 if self._leave_by else wait_s, self._bell)
+            connection.poll(0.2 if self._leave_by else wait_s, self._wakeup)
             self._take_in(connection)
             now = time.monotonic()
             self._budget.spend(round(PING_BYTES * (now - self._active_at) / self._mqtt.keepalive_s))

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from edge.analysis.plan import Plan
 from edge.audio.health import INSPECT_S, Health
 from edge.audio.history import History
+from edge.audio.sample_clock import SampleClock
 from edge.audio.samples import RATE_HZ, Samples
 from edge.audio.source import CHUNK_S, Chunk, Moment
-from edge.audio.timeline import Timeline
 from edge.node.clips import CLIP_S
 from edge.pipeline.incidents import Detection
 from edge.pipeline.lanes import Pipeline
@@ -48,7 +48,7 @@ class LivePipeline:
         self._sounds, self._species = plan.lanes(live)
         self._pipeline = Pipeline([self._sounds, self._species])
         self._pipeline.on_samples = self._on_samples
-        self._timeline = Timeline()
+        self._sample_clock = SampleClock()
         self._reached: Moment | None = None
         self._closed: frozenset[str] = frozenset()
         self._windows_checked = -math.inf
@@ -70,7 +70,7 @@ class LivePipeline:
         return self.position < self._shed_until
 
     def moment_of(self, sample: int) -> Moment:
-        return self._timeline.moment_of(sample)
+        return self._sample_clock.moment_of(sample)
 
     def take(self, chunk: Chunk) -> None:
         duration_s = len(chunk.frames) / chunk.rate_hz
@@ -81,7 +81,7 @@ class LivePipeline:
             self._shed_until = self.position + _RESUME_AFTER_S * RATE_HZ
         self._species.paused = self.saving_power or self.shedding
         self.health.push_frames(chunk.frames)
-        self._timeline.push(duration_s, chunk.ended)
+        self._sample_clock.push(duration_s, chunk.ended)
         detections = self._pipeline.push(chunk.frames, chunk.rate_hz)
         self._reached = chunk.ended
         self.seconds.lag = chunk.lag_s
@@ -122,7 +122,7 @@ class LivePipeline:
     def _skip(self, gap_s: float, to: Moment) -> None:
         detections = self._pipeline.skip(gap_s)
         self._reached = to
-        self._timeline.skip_to(self.position)
+        self._sample_clock.skip_to(self.position)
         self._report(detections)
 
     def _follow_windows(self, now: Moment) -> None:

@@ -4,7 +4,7 @@ import logging
 import math
 
 from edge.audio.health import DEAFNESS
-from edge.mqtt.messages.status import Microphone, State, Status
+from edge.mqtt.messages.status import MicrophoneStatus, State, Status
 from edge.node.node import Node
 from edge.system import systemd
 from edge.system.board import LOW_DISK_MB, disk_free_mb, temperature_c
@@ -60,7 +60,7 @@ def status_of(node: Node) -> Status:
         lost_s=round(seconds.lost, 1),
         species_shed_s=round(seconds.species_shed, 1),
         lag_s=seconds.lag,
-        microphone=Microphone(
+        microphone=MicrophoneStatus(
             state=_microphone_state(node),
             name=source.name,
             rate_hz=source.rate_hz,

@@ -32,7 +32,7 @@ class Database:
     """A full disk is an OperationalError, and so is damage once it has been repaired: try again."""
 
     def __init__(self, folder: Path, repair: Repair | None = None) -> None:
-        """Only the station itself gives a `repair`. It then starts whatever the disk's state, to forward threats."""
+        """With a `repair`, which only the station gives, it opens whatever the state of the disk."""
         self.path = folder / FILE_NAME
         self._repair = repair
         self._lock = threading.RLock()
@@ -164,7 +164,7 @@ class MemoryDatabase(Database):
 
 
 def kept_id(path: Path) -> str:
-    """The broker queues messages under the station's id, so a copy lies beside the file. Empty if none does."""
+    """The broker queues messages under the station's id, so a copy lies beside the file. Or empty."""
     with suppress(OSError):
         if found := re.fullmatch(rb"([0-9a-f]{8})\n", path.with_suffix(".id").read_bytes()):
             return found[1].decode()

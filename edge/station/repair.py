@@ -39,7 +39,8 @@ def repair(path: Path, finding: str) -> None:
                     saved, lost = _rebuild(db, path, content, from_tables)
                     text = (
                         f"The station's database was damaged ({finding}), and is kept as {aside.name}. Alerts"
-                        f" saved: {saved}. Destroyed: {lost}; the nodes are asked for those that they still hold."
+                        f" saved: {saved}. Destroyed: {lost}; the nodes are asked for those that they"
+                        " still hold."
                     )
                     db.execute("INSERT INTO repairs (time_ms, text) VALUES (?, ?)", (now_ms(), text))
                 break

@@ -137,6 +137,37 @@ def test_a_bad_reload_keeps_the_last_good_settings_and_says_why(
     assert (status["problems"], status["lost_s"]) == ([], 0)
 
 
+def test_a_service_with_an_emptied_file_and_a_damaged_bird_bundle_still_sends_threats_and_says_so(
+    broker, inbox, start_node, shot, tmp_path
+):
+    species = shutil.copytree(shipped("species"), tmp_path / "species")
+    service = {"STATE_DIRECTORY": str(tmp_path / "state")}
+    first = start_node(
+        "--input", shot, "--fast", env=service, mqtt=broker.mqtt, species={"bundle": "species"}
+    )
+    assert first.process.wait(120) == 0
+    first.config.write_text("")
+    (species / "manifest.json").write_bytes(bytes(100))
+    assert "node.yaml is empty" in cli("run", "-c", first.config, "--input", shot).stderr
+    second = NodeProcess(first.config, "--input", shot, "--fast", env=service)
+    assert second.process.wait(120) == 0
+    inbox.wait("alert/gunshot", id=second.printed[0]["id"])
+    problems = inbox.wait("status", lambda status: status["problems"], state="stopped")["problems"]
+    assert [problem.partition(":")[0] for problem in problems] == [
+        "the last good settings are used",
+        "species are left out",
+    ]
+
+
+def test_a_possible_threat_has_its_own_topic_and_is_printed_only_on_request(broker, inbox, start_node, shot):
+    levels = {"gunshot": {"threshold": 0.99999999, "possible_threshold": 0.3}}
+    node = start_node("--input", shot, "--fast", mqtt=broker.mqtt, detect=levels)
+    assert node.process.wait(120) == 0
+    sent = inbox.wait("forest/ridge/possible/gunshot", phase="start", possible=True)
+    assert (node.printed, inbox.json("/alert/")) == ([], [])
+    assert sent in json_lines(cli("alerts", "-c", node.config, "--format", "jsonl", "--possible").stdout)
+
+
 def test_a_flat_battery_says_goodbye_and_the_sun_brings_the_node_back(
     broker, inbox, start_node, long_quiet, tmp_path
 ):

@@ -11,9 +11,9 @@ State = Literal["starting", "listening", "deaf", "resting", "asleep", "stopped",
 Tier = Literal["normal", "saving", "resting", "flat"]
 
 
-class Microphone(Message):
+class MicrophoneStatus(Message):
     state: Name
-    """`ok`, `starting`, `missing`, `stalled`, `flat` (a constant, or its last bit), `hum`, `off` or `files`."""
+    """`ok`, `starting`, `missing`, `stalled`, `flat`, `hum`, `off` or `files`."""
     name: Text | None = None
     rate_hz: Count | None = None
     channels: Count | None = None
@@ -55,7 +55,7 @@ class Status(Message):
     lost_s: float | None = None
     species_shed_s: float | None = None
     lag_s: float | None = None
-    microphone: Microphone | None = None
+    microphone: MicrophoneStatus | None = None
 
     backlog: Count | None = None
     possible_backlog: Count | None = None

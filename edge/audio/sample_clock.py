@@ -25,7 +25,7 @@ class _Stretch:
     """Seconds of audio so far, and when that much had arrived."""
 
 
-class Timeline:
+class SampleClock:
     """A chunk's stamp is late by however long its reader took to wake, but it is never early. So the true
     time follows the earliest stamps, along a slope that is the sound card's drift.
 
