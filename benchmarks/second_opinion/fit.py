@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.second_opinion import inputs
 from edge.datasets.clips import TRAIN
-from edge.detectors.species.large.fusion import WEIGHTS_FILE, BirdNetFusion, case_of
+from edge.detectors.species.large.fusion import BirdNetFusion, case_of
 from edge.detectors.species.large.labels import read_names
 from edge.detectors.species.listener import SpeciesListener
 from edge.pipeline.incidents import logit_of
@@ -122,9 +122,12 @@ def gather(data, bundle):
 
 
 if __name__ == "__main__":
-    arguments = inputs.parser(__doc__).parse_args()
+    parser = inputs.parser(__doc__)
+    parser.add_argument("--without", default="", help="A dataset to leave out, such as field-birds.")
+    arguments = parser.parse_args()
     rows = gather(arguments.data, arguments.bundle)
+    rows = rows[rows["dataset"] != arguments.without]
     weights, fused = fit(rows)
     fusion = BirdNetFusion(weights, choose_threshold(rows, fused))
-    WEIGHTS_FILE.write_text(f"{fusion.to_json()}\n")
+    arguments.fusion.write_text(f"{fusion.to_json()}\n")
     print(fusion.to_json())

@@ -9,6 +9,7 @@ from edge.analysis.detectors import species_detector
 from edge.analysis.scorer import Detector, Waveform
 from edge.audio.samples import RATE_HZ
 from edge.datasets.clips import TEST, TRAIN
+from edge.detectors.species.large import fusion
 from edge.detectors.species.listener import SpeciesListener
 from edge.evaluation.scorer import score_clips
 from edge.evaluation.species.det import equal_error_rate
@@ -118,4 +119,5 @@ if __name__ == "__main__":
     parser.add_argument("--split", choices=[TRAIN, TEST], default=TEST)
     parser.add_argument("parts", nargs="*", default=["field-birds", "birds", "other-birds"])
     arguments = parser.parse_args()
+    fusion.WEIGHTS_FILE = arguments.fusion
     measure(arguments.data, arguments.bundle, arguments.split, arguments.parts)

@@ -59,7 +59,9 @@ class Plan:
         return self.seasons.absent_on(day)
 
     def kind_of(self, label: str) -> Kind:
-        return kind_of_sound(label) if label in (*THREATS, *self.models.sounds.labels) else "species"
+        """A taught species may share its name with a forest sound, such as frog, that is not listened for."""
+        is_sound = label in self.models.sounds.labels and label not in self.species_rules
+        return kind_of_sound(label) if is_sound or label in THREATS else "species"
 
 
 class Names:

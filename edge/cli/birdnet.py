@@ -70,7 +70,7 @@ def command(
 
     # What described another model goes with it. The budget, the list and taught species stay.
     old = config.species.second_opinion
-    changes: dict[str, Any] = {"model": files.model, "labels": files.labels}
+    changes: dict[str, Any] = {"labels": files.labels, "model": files.model}
     if old and old.model != files.model:
         changes |= {
             key: None for key in ("range_model", "sample_rate_hz", "window_s", "outputs") if getattr(old, key)

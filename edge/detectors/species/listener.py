@@ -30,9 +30,8 @@ class SpeciesListener:
         self._context = RecentContext(len(manifest.labels))
         self._fusion = models.fusion
         self._no_opinion = np.full(len(manifest.labels), -np.inf, np.float32)
-        self.second_opinion = stage = (
-            SecondOpinionStage(second_opinion, manifest.labels) if second_opinion else None
-        )
+        defaults = {label: manifest.thresholds[label] for label in manifest.labels}
+        self.second_opinion = stage = SecondOpinionStage(second_opinion, defaults) if second_opinion else None
         if stage:
             self.labels = stage.labels
             self.thresholds |= stage.thresholds

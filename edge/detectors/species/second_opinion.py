@@ -1,7 +1,7 @@
 """A large model as the second opinion: it hears the chosen audio, and is weighed with the bundle."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,9 +42,11 @@ class _Answer:
 class SecondOpinionStage:
     """Takes the bundle's evidence for each step, and gives evidence over the labels of both models."""
 
-    longest_wait_s = LONGEST_CHOICE_S
+    longest_wait_s = LONGEST_CHOICE_S + 1
 
-    def __init__(self, settings: SecondOpinion, species: tuple[str, ...]) -> None:
+    def __init__(self, settings: SecondOpinion, thresholds: Mapping[str, float]) -> None:
+        """`thresholds` has the bundle's species, in order."""
+        species = tuple(thresholds)
         self.model = model = LargeModel(settings, embeddings=bool(settings.taught))
         self._classes = classes = ClassMap(settings, model, species)
         self._fusion = BirdNetFusion.shipped() if model.is_birdnet else None
@@ -55,6 +57,10 @@ class SecondOpinionStage:
         self.thresholds = dict.fromkeys(self.labels[len(species) :], settings.threshold)
         if self._fusion:
             self.thresholds |= {species[column]: self._fusion.threshold for column in self._fused_columns}
+        # Under the fused threshold, the bundle alone must be no readier to alert than under its own.
+        odds = np.array([(limit, self.thresholds.get(label, limit)) for label, limit in thresholds.items()])
+        odds = odds / (1 - odds + 1e-9)
+        self._caution = np.maximum(np.log(odds[:, 0] / odds[:, 1]), 0)
         self.runs = 0
         """Of the model, over all streams."""
         self.one_budget = False
@@ -73,12 +79,14 @@ class SecondOpinionStage:
             self._selector = NovelSounds(window, self.budget, self.model.hears_pairs)
         self._history = History(LONGEST_CHOICE_S + window / RATE_HZ)
         self._own: deque[Evidence] = deque()
+        self._unsettled: deque[Evidence] = deque()
         self._waiting: list[_Answer] = []
         self._answers: deque[_Answer] = deque()
 
     def push(self, step: SpeciesStep, own: Sequence[Evidence]) -> list[Evidence]:
         self._history.push(step.samples, step.now)
         self._own.extend(own)
+        self._unsettled.extend(each for each in own if np.isfinite(each.logits[self._fused_columns]).any())
         for run in self._selector.push(step):
             answers = self._run(run)
             self._waiting += answers
@@ -86,6 +94,12 @@ class SecondOpinionStage:
         due = [a for a in self._waiting if step.last or a.span.end <= step.now - _JUDGED_AFTER_S * RATE_HZ]
         self._waiting = [answer for answer in self._waiting if answer not in due]
         evidence = [*map(self._widened, own), *map(self._judge, sorted(due, key=lambda a: a.span.start))]
+        while self._unsettled and (
+            step.last or self._unsettled[0].end <= step.now - LONGEST_CHOICE_S * RATE_HZ
+        ):
+            window = self._unsettled.popleft()
+            if all(_apart_s(window, answer.span) >= 0 for answer in self._answers):
+                evidence.append(self._widened(window, unheard=True))
         forgotten = step.now - (LONGEST_CHOICE_S + _SUPPORT_S) * RATE_HZ
         while self._own and self._own[0].end < forgotten:
             self._own.popleft()
@@ -113,7 +127,7 @@ class SecondOpinionStage:
     def _alone(self, answer: _Answer, others: Sequence[_Answer]) -> tuple[Floats, dict[str, Floats]]:
         """The log-odds of the model's classes without the bundle, and the predictors that gave them."""
         if self._fusion is None:
-            return answer.output.logits.max(axis=0), {}
+            return answer.output.logits.mean(axis=0), {}
         nearby = np.max([np.full_like(answer.support, -np.inf), *(each.support for each in others)], axis=0)
         values = predictors(answer.output.logits, nearby)
         return self._fusion.logits(values, answer.whole), values
@@ -145,10 +159,11 @@ class SecondOpinionStage:
             within.band_hz if within else None,
         )
 
-    def _widened(self, evidence: Evidence) -> Evidence:
-        """The bundle's evidence over all the labels. On species that are fused, it waits for the model."""
-        logits = self._padded(evidence.logits)
-        logits[self._fused_columns] = -np.inf
+    def _widened(self, evidence: Evidence, unheard: bool = False) -> Evidence:
+        """The bundle's evidence over all labels. On fused species it counts alone only if left `unheard`."""
+        fused = np.zeros(self._species, bool)
+        fused[self._fused_columns] = True
+        logits = self._padded(np.where(fused == unheard, evidence.logits - self._caution, -np.inf))
         scores = None if evidence.hmm_scores is None else self._padded(evidence.hmm_scores)
         return replace(evidence, logits=logits, hmm_scores=scores)
 

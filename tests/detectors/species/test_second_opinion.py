@@ -65,6 +65,13 @@ def test_the_evidence_does_not_depend_on_how_the_audio_is_cut(guided):
     assert comparable(in_chunks(guided, samples, range(7001, len(samples), 7001))) == comparable(whole)
 
 
+def test_the_bundle_speaks_alone_where_birdnet_had_no_budget(species_bundle, birdnet):
+    frugal = SpeciesListener(species_bundle, changed(birdnet, max_share=0.01))
+    frugal.second_opinion.budget.balance = 0
+    assert SPECIES in alerts(frugal, great_tit())
+    assert frugal.second_opinion.runs == 0
+
+
 def test_a_species_that_the_model_lacks_is_still_named(species_bundle, tmp_path):
     opinion = classifier(tmp_path, ["Canis lupus_Gray Wolf"], [6])
     assert alerts(SpeciesListener(species_bundle, opinion), great_tit()) == {SPECIES, "Canis lupus"}

@@ -41,7 +41,9 @@ def find_files(source: Path, language: str | None) -> ModelFiles:
     """`source` is a `.tflite` file, or a folder with one somewhere under it."""
     model = source if source.is_file() else _the_model(source)
     folder = model.parent
-    texts = [path for path in _visible(folder) if path.suffix.lower() in (".txt", ".csv")]
+    beside = _visible(folder, "*")
+    others = _visible(folder, "*/*") if source.is_file() else _visible(source, "**/*")
+    texts = [path for path in dict.fromkeys(beside + others) if path.suffix.lower() in (".txt", ".csv")]
     if language:
         wanted = language.lower().replace("-", "_")
         labels = [path for path in texts if f"_{path.stem.lower()}".endswith(f"_{wanted}")]
@@ -56,12 +58,12 @@ def find_files(source: Path, language: str | None) -> ModelFiles:
         labels += [path for path in texts if path.stem.lower().endswith("labels")]
         if not labels:
             raise InputError(f"{folder} has no labels file; put it there as {model.stem}_Labels.txt")
-    licence = next((path for path in _visible(folder) if path.stem.upper() in ("LICENSE", "LICENCE")), None)
+    licence = next((path for path in beside if path.stem.upper() in ("LICENSE", "LICENCE")), None)
     return ModelFiles(model, labels[0], find_range_model(folder), licence)
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob(pattern) if path.is_file() and not path.name.startswith("."))
 
 
 def _the_model(folder: Path) -> Path:
@@ -69,7 +71,7 @@ def _the_model(folder: Path) -> Path:
         raise InputError(f"there is no file or folder {folder}")
     models = [
         path
-        for path in _visible(folder)
+        for path in _visible(folder, "**/*")
         if path.suffix == ".tflite"
         and not any(word in path.name.lower() for word in ("mdata", "meta", "geomodel"))
     ]

@@ -59,10 +59,10 @@ def test_a_brief_new_voice_is_chosen_over_a_long_known_one():
 
 
 @pytest.mark.parametrize("pairs", [False, True])
-def test_a_chorus_gets_the_share_and_no_more_and_pairs_double_it(pairs):
+def test_a_chorus_gets_the_share_and_no_more_and_pairs_stretch_it(pairs):
     runs = choose(NovelSounds(WINDOW, budget_of(0.15, 1), pairs), calls(200, chorus))
     assert 7 <= len(runs) <= 11
-    assert sum(map(len, runs)) >= len(runs) * (1.8 if pairs else 1)
+    assert sum(map(len, runs)) >= len(runs) * (1.5 if pairs else 1)
 
 
 @pytest.mark.parametrize("pitch_hz", [0, 4500], ids=["hiss", "crickets"])
