@@ -40,12 +40,16 @@ class Card:
             subprocess.run(["mount", "-o", "remount,bind,rw", self.folder], check=True)
 
 
+def skip_without_mounts():
+    if subprocess.run([*PRIVATE_MOUNTS, "true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces, to mount a small file system")
+
+
 def on_a_card(body):
     """Makes a test of `body(card)`, which runs in a process of its own."""
 
     def test(tmp_path):
-        if subprocess.run([*PRIVATE_MOUNTS, "true"], capture_output=True).returncode:
-            pytest.skip("needs user namespaces, to mount a small file system")
+        skip_without_mounts()
         code = f"from {__name__} import Card; from {body.__module__} import {body.__name__} as test"
         code += f"; test.body(Card({str(tmp_path)!r}))"
         root = Path(__file__).parents[1]

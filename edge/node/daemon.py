@@ -33,6 +33,7 @@ _CHECK_EVERY_S = 5.0
 _CHECK_WHILE_SAVING_S = 2.0
 _REOPEN_DEAF_S = 300
 _NAP_S = 0.5
+_FIRST_TIDY = 30 * RATE_HZ
 _TIDY_EVERY = 3600 * RATE_HZ
 
 
@@ -81,7 +82,7 @@ class _Loop:
         self._status = functools.partial(status_of, node)
         self._watchdog_s = systemd.watchdog_interval_s()
         self._check_at = self._watchdog_at = 0.0
-        self._tidy_at = _TIDY_EVERY
+        self._tidy_at = _FIRST_TIDY
         self._times_corrected = False
         self._deaf_spells = 0.0
         self._listening = True
