@@ -8,11 +8,11 @@ SPECIES = "Parus major"
 
 # The great tit's see-saw: (start_s, duration_s, level, frequencies in Hz that the note glides through).
 _MOTIF = (
-    (0.00, 0.08, 0.7, (4300.0, 5150.0, 5360.0, 4990.0)),
-    (0.15, 0.12, 1.0, (3660.0, 3880.0, 3910.0, 4050.0)),
+    (0.00, 0.06, 0.8, (4550.0, 4700.0, 4650.0)),
+    (0.12, 0.10, 1.0, (3500.0, 3500.0, 3450.0)),
 )
-_MOTIF_S = 0.32
-_MOTIFS_A_PHRASE = 6
+_MOTIF_S = 0.27
+_MOTIFS_A_PHRASE = 7
 _PHRASES = 3
 _PAUSE_S = 0.6
 

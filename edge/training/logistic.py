@@ -27,7 +27,7 @@ def fit_logistic(
     `ridge` and `prior` are one number, or one for each feature.
     """
     design = np.pad(np.asarray(inputs, np.float64), ((0, 0), (0, 1)), constant_values=1)
-    truth, importance = np.asarray(truth, np.float64), np.asarray(importance, np.float64)
+    truth, importance, offset = (np.asarray(each, np.float64) for each in (truth, importance, offset))
     features = design.shape[1] - 1
     stiffness = np.append(np.broadcast_to(ridge, features), bias_ridge)
     centre = np.append(np.broadcast_to(prior, features), prior_bias)

@@ -67,10 +67,10 @@ def with_impostor_statistics(
 
 
 def choose_scheme(species: Sequence[SpeciesModel], likelihoods: Likelihoods) -> Scheme:
-    """The scheme with the lowest equal error rate against other birds."""
-    if len(species) < 3:  # with one rival, all schemes rank alike
-        return SCHEMES[0]
-    return min(SCHEMES, key=lambda scheme: likelihoods.error_rates(likelihoods.scores(scheme, species))[0])
+    """The lowest equal error rate against other birds, if it beats the default's by a standard error."""
+    rates = [likelihoods.error_rates(likelihoods.scores(scheme, species))[0] for scheme in SCHEMES]
+    rates[0] -= np.sqrt(rates[0] * (1 - rates[0]) / likelihoods.is_target.sum())
+    return SCHEMES[np.argmin(rates) if len(species) > 2 else 0]  # with one rival, all schemes rank alike
 
 
 def with_outlier_compensation(

@@ -29,12 +29,14 @@ from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
-_CNN_WEIGHTS = {"bias": -1.0, "hmm_lead": 1.5, "hmm_ratio": 0.1, "cnn_window": 0.5, "cnn_recent": 0.6}
+_CNN_WEIGHTS = {"bias": -0.3, "hmm_lead": 2.3, "hmm_ratio": 0.15, "cnn_window": 0.45, "cnn_recent": 0.55}
+_WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
+_WARY_CNN_WEIGHTS = _CNN_WEIGHTS | {"bias": -5.3, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
 
 _THRESHOLDS = np.arange(50, 91, 5) / 100
-_LEAST_PRECISION = 0.9
+_MOST_WRONG_NAMES = 0.1
 _MOST_OTHERS_ALERTING = 0.1
 _MOST_INCIDENTS_AN_HOUR = 1.0
 _MARGIN = 0.7  # log-odds
@@ -57,34 +59,31 @@ class ValidationSet:
         return np.array([(each @ weights).max(axis=0, initial=-np.inf) for each in self.predictors])
 
     def outcome(self, weights: Doubles, threshold: float) -> tuple[bool, str]:
-        """Whether a threshold keeps to this role's limit, and what it does."""
+        """Whether a threshold keeps to this role's limit, and what it does.
+
+        One error is forgiven, or in a small set the worst clip alone would set the threshold.
+        """
         alerts = self.logits(weights) >= logit_of(threshold)
-        right, wrong = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
+        right, errors = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
         if self.role == AMBIENCE:
-            return (
-                wrong <= _MOST_INCIDENTS_AN_HOUR * self.hours,
-                f"{self.hours * 60:.0f} min of background raise {wrong} incident(s)",
-            )
-        if self.role == OTHER:
-            alerting = alerts.any(axis=1)
-            return (
-                alerting.mean() <= _MOST_OTHERS_ALERTING,
-                f"{alerting.sum()} of {len(alerts)} clips of other sounds raise an alert",
-            )
-        # One wrong name is forgiven, or among a handful of alerts it alone would set the threshold.
-        return right + 1 >= _LEAST_PRECISION * (
-            right + wrong
-        ), f"{right} of {self.truth.sum()} birds in {self.role} clips are named, with {wrong} wrong names"
+            allowed = _MOST_INCIDENTS_AN_HOUR * self.hours
+            text = f"{self.hours * 60:.0f} min of background raise {errors} incident(s)"
+        elif self.role == OTHER:
+            errors, allowed = alerts.any(axis=1).sum(), _MOST_OTHERS_ALERTING * len(alerts)
+            text = f"{errors} of {len(alerts)} clips of other sounds raise an alert"
+        else:
+            allowed = _MOST_WRONG_NAMES * (right + errors)
+            text = f"{right} of {self.truth.sum()} birds in {self.role} clips are named, with {errors} wrong"
+        return errors <= allowed + 1, text
 
 
 def usual_weights(has_cnn: bool, wary: bool) -> dict[str, float]:
     """Models that have met few species and no stranger take any bird for one of their own, and no
     validation can show it. `wary` weights ask for much song and a close fit to the HMMs.
     """
-    if not wary:
-        return _CNN_WEIGHTS if has_cnn else _HMM_WEIGHTS
-    both = (_HMM_WEIGHTS | {"bias": -8.0}, *[_CNN_WEIGHTS] * has_cnn)
-    return {name: sum(each.get(name, 0) for each in both) / len(both) for each in both for name in each}
+    if wary:
+        return _WARY_CNN_WEIGHTS if has_cnn else _WARY_HMM_WEIGHTS
+    return _CNN_WEIGHTS if has_cnn else _HMM_WEIGHTS
 
 
 def validate(models: SpeciesModels, validation: Corpus, seed: int) -> list[ValidationSet]:

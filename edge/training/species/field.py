@@ -36,7 +36,7 @@ def labelled_targets(clip: Clip, spectrum: Spectrum, calls: CallTimes, classes: 
     """A species whose calls are not timed is taken to be in every window."""
     starts = np.array(spectrum.window_starts)[:, None]
     targets = truth_of([clip], classes).repeat(len(starts), axis=0)
-    for column in np.flatnonzero(targets[0]):
+    for column in np.flatnonzero(targets[0]).tolist():
         if len(starts) > 1 and (times_s := calls.get((clip.path, label_key(classes[column])))):
             frames = (np.array(times_s) - clip.start_s) * RATE_HZ / MEL.hop - starts
             targets[:, column] = ((frames >= 0) & (frames < FRAMES)).any(axis=1)

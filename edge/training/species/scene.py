@@ -4,7 +4,7 @@ The CNN sees power over the noise floor, so everything here is mixed in that uni
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from scipy.special import expit
@@ -155,7 +155,7 @@ class SpeciesScene:
 
     def _frames(self, spectrum: Spectrum, frames: Frames) -> Floats:
         """Bands that the recorder cut off are filled, or they would tell where the sound came from."""
-        return spectrum.snr.take(frames, axis=0, mode="wrap") + spectrum.empty * self._noise()
+        return np.asarray(spectrum.snr.take(frames, axis=0, mode="wrap") + spectrum.empty * self._noise())
 
     def _noise(self) -> Floats:
         return self._hiss[self._rng.integers(len(self._hiss) - FRAMES) :][:FRAMES]
@@ -177,7 +177,7 @@ class SpeciesScene:
 
 def _sampler(sets: Sequence[tuple[str, Sequence[Spectrum]]], shares: Mapping[str, float]) -> Sampler:
     """The datasets of a role weigh the same. Within one, a label counts a little more for more groups."""
-    strata, sizes = {}, Counter(role for role, spectra in sets if spectra)
+    strata, sizes = dict[Hashable, float](), Counter(role for role, spectra in sets if spectra)
     for number, (role, spectra) in enumerate(sets):
         groups = Counter(label for label, _ in {(each.label, each.group) for each in spectra})
         total = sum(count**0.3 for count in groups.values()) * sizes[role]

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from edge.audio.samples import RATE_HZ
 from edge.audio.synthetic_song import SPECIES
 from edge.datasets.read import read_dataset
+from edge.detectors.species.features import WINDOW
 from edge.detectors.species.listener import SpeciesListener
+from edge.detectors.species.models import SpeciesModels
 from edge.system.errors import InputError
 from tests.detectors.species.hearing import alerts, best_logits, comparable, great_tit, hear
 from tests.dsp.tracks.signals import in_chunks
@@ -97,12 +99,21 @@ def test_frogs_and_insects_raise_nothing(listener, shared_data):
     assert [clip.path.name for clip in clips[::8] if alerts(listener, clip.load())] == []
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format": 2}, "upgrade"), ({"fusion": {}}, "damaged")])
+@pytest.mark.parametrize(("change", "message"), [({"format": 3}, "upgrade"), ({"fusion": {}}, "damaged")])
 def test_a_newer_or_damaged_bundle_is_refused(species_bundle, change, message):
     manifest = species_bundle.manifest
     changed = manifest.model_copy(update={"settings": manifest.settings | change})
     with pytest.raises(InputError, match=message):
         SpeciesListener(replace(species_bundle, manifest=changed))
+
+
+def test_the_classes_of_a_format_1_bundle_share_a_softmax(species_bundle):
+    manifest, window = species_bundle.manifest, np.float32(NOISE[:WINDOW])
+    older = manifest.model_copy(update={"settings": manifest.settings | {"format": 1}})
+    models = SpeciesModels.from_bundle(replace(species_bundle, manifest=older))
+    assert models.cnn.probabilities(window).sum() == pytest.approx(1)
+    assert models.to_settings()["format"] == 1
+    assert SpeciesModels.from_bundle(species_bundle).cnn.probabilities(window).sum() < 0.5
 
 
 def test_the_shipped_bundle_has_48_named_european_species(species_bundle, listener):

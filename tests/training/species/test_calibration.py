@@ -28,10 +28,10 @@ def test_with_few_birds_to_validate_on_the_usual_weights_stay():
     [
         (heard(FOCAL, [[3, -9]] * 20 + [[3, 1]] * 2, [1, 0]), 0.5),
         (heard(FIELD, [[3, -9]] * 20 + [[3, 1]] * 6, [1, 0]), 0.75),
-        (heard(OTHER, [[-9, -9]] * 18 + [[-9, 1]] * 2), 0.5),
-        (heard(OTHER, [[-9, -9]] * 17 + [[-9, 1]] * 3), 0.75),
-        (heard(AMBIENCE, [[-9, 1]] * 3, hours=3), 0.5),
-        (heard(AMBIENCE, [[-9, 1]] * 4, hours=3), 0.75),
+        (heard(OTHER, [[-9, -9]] * 17 + [[-9, 1]] * 3), 0.5),
+        (heard(OTHER, [[-9, -9]] * 16 + [[-9, 1]] * 4), 0.75),
+        (heard(AMBIENCE, [[-9, 1]] * 4, hours=3), 0.5),
+        (heard(AMBIENCE, [[-9, 1]] * 5, hours=3), 0.75),
     ],
 )
 def test_the_threshold_is_the_lowest_that_meets_each_roles_limit(validation, threshold):
