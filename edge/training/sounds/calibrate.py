@@ -1,6 +1,6 @@
 """Confidences and default thresholds, from validation audio heard by the int8 listener."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -10,13 +10,11 @@ import numpy as np
 from edge.analysis.scorer import Detector, Waveform
 from edge.audio.samples import RATE_HZ, Samples
 from edge.datasets.taxonomy import BACKGROUND
-from edge.detectors.kinds import THREATS, kind_of_sound
+from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.labels import AMBIENT
-from edge.evaluation.scorer import ScoredClip, score_clips
-from edge.evaluation.thresholds import Timeline
+from edge.evaluation.scorer import score_clips
 from edge.models.runner import Floats
 from edge.pipeline.incidents import confidence_of, logit_of
-from edge.pipeline.rules import default_rule
 from edge.training import augment
 from edge.training.logistic import fit_logistic
 from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, SHOT_DOUBTS, Conditions
@@ -25,10 +23,13 @@ from edge.training.sounds.sources import Recorded
 
 SURE_PER_HOUR = {"gunshot": 0.5, "chainsaw": 0.3}
 POSSIBLE_PER_HOUR = {"gunshot": 2.5, "chainsaw": 1.0}
-"""False alerts of one network, on threat-free audio that it never heard."""
+"""False alerts of one network, on threat-free audio that it never heard. Each source counts once: its clips
+often hold the same woodpecker or engine again and again, which on a node would be one incident."""
 
 # In log-odds, where the audio is too short to show a rate.
 _MARGIN = 1.0
+_MOST_SOURCES_FIRING = 0.1
+_JUST_ABOVE = 0.02
 _LOOK_ALIKE_SHARE = 0.01
 _THRESHOLDS = (0.5, 0.998)
 _UNVALIDATED_THRESHOLD = 0.9
@@ -36,8 +37,16 @@ _SCENE = 8 * RATE_HZ
 # Threats are few and matter most, so each is heard in more scenes.
 _SCENES_OF_A_THREAT = 4
 
-Trial = tuple[str, ScoredClip[Waveform]]
-"""Some seconds of validation audio, after their true label."""
+
+@dataclass(frozen=True)
+class Trial:
+    """Some seconds of validation audio."""
+
+    truth: str
+    group: str
+    seconds: float
+    logits: Mapping[str, float]
+    """The highest of each label."""
 
 
 @dataclass(frozen=True)
@@ -54,22 +63,30 @@ class LabelFit:
 def run_trials(detector: Detector, pieces: Sequence[Recorded], conditions: Conditions) -> list[Trial]:
     """Field recordings and backgrounds are heard as they are, and close events in scenes."""
     backgrounds = [each for each in pieces if each.label == BACKGROUND] or [Recorded(BACKGROUND, "", noise)]
-    truth, audio = [], []
+    heard, audio = [], []
     for index, piece in enumerate(pieces):
         whole = piece.field or piece.label in (BACKGROUND, *AMBIENT)
         for scene in range(_SCENES_OF_A_THREAT if piece.label in THREATS and not whole else 1):
             rng = np.random.default_rng((index, scene))
             under = backgrounds[rng.integers(len(backgrounds))]
             make = partial(piece.make, rng) if whole else partial(_scene, piece, under, conditions, rng)
-            truth.append(piece.label)
+            heard.append(piece)
             audio.append(Waveform(make))
-    return list(zip(truth, score_clips(detector, audio), strict=True))
+    return [
+        Trial(
+            piece.label,
+            piece.group,
+            each.seconds,
+            dict(zip(each.evidence.labels, each.evidence.scores.tolist(), strict=True)),
+        )
+        for piece, each in zip(heard, score_clips(detector, audio), strict=True)
+    ]
 
 
 def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     """Platt's scaling, and thresholds: at their stated rates, or else clear of nearly all other sounds."""
-    truth = np.array([name for name, _ in trials], str)
-    logits = np.array([each.evidence.scores[each.evidence.labels.index(label)] for _, each in trials])
+    truth = np.array([each.truth for each in trials], str)
+    logits = np.array([each.logits[label] for each in trials])
     present = truth == label
     # A background may hold birds or rain, unmarked.
     unknown = (BACKGROUND,) if label in AMBIENT else tuple(SHOT_DOUBTS) if label == "gunshot" else ()
@@ -90,20 +107,25 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     limits = [float(np.quantile(logits[others], 1 - _LOOK_ALIKE_SHARE))] if others.any() else []
     if not quiet.any():
         return replace(fit, threshold=confidence(limits[0], _THRESHOLDS[0])) if limits else fit
-    clips = (each for _, each in compress(trials, quiet))
-    timeline = Timeline.of_clips(clips, label, default_rule(kind_of_sound(label), 1))
-    sure = SURE_PER_HOUR.get(label, 0)
-    lowest = logit_of(timeline.threshold_for(sure))
-    limits = [lowest] if sure * timeline.hours >= 1 else [*limits, lowest + _MARGIN / scale]
-    fit = replace(fit, threshold=confidence(max(limits), _THRESHOLDS[0]))
+    worst: dict[str, float] = {}
+    for each in compress(trials, quiet):
+        worst[each.group] = max(each.logits[label], worst.get(each.group, -np.inf))
+    peaks = sorted(worst.values(), reverse=True)
+    hours = sum(each.seconds for each in compress(trials, quiet)) / 3600
+
+    def at_rate(per_hour: float) -> float:
+        return peaks[int(min(per_hour * hours, _MOST_SOURCES_FIRING * len(peaks)))] + _JUST_ABOVE
+
+    sure = at_rate(SURE_PER_HOUR.get(label, 0))
+    if sure > peaks[0]:
+        sure = max([*limits, peaks[0] + _MARGIN / scale])
+    fit = replace(fit, threshold=confidence(sure, _THRESHOLDS[0]))
     if label not in THREATS:
         return fit
-    possible = logit_of(timeline.threshold_for(POSSIBLE_PER_HOUR[label]))
-    counts = [len(timeline.incidents(confidence_of(logit))) for logit in (max(limits), possible)]
+    possible = min(confidence(at_rate(POSSIBLE_PER_HOUR[label]), 0.05), fit.threshold)
+    fired = [int((logits[quiet] * scale + bias >= logit_of(t)).sum()) for t in (fit.threshold, possible)]
     return replace(
-        fit,
-        possible_threshold=min(confidence(possible, 0.05), fit.threshold),
-        false_alerts=f"{counts[0]} sure and {counts[1]} of either level in {timeline.hours:.1f} h",
+        fit, possible_threshold=possible, false_alerts=f"{fired[0]} / {fired[1]} clips in {hours:.1f} h"
     )
 
 

@@ -2,19 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from edge.analysis.evidence_table import EvidenceCollector
-from edge.detectors.evidence import Evidence
-from edge.evaluation.scorer import ScoredClip
-from edge.training.sounds.calibrate import POSSIBLE_PER_HOUR, SURE_PER_HOUR, fit_label
+from edge.training.sounds.calibrate import POSSIBLE_PER_HOUR, SURE_PER_HOUR, Trial, fit_label
 
 
 def fitted(label, *rows, seconds=10):
     """Each row is a trial's true label, and the logit that it drew for `label`."""
-    trials = []
-    for truth, value in rows:
-        collector = EvidenceCollector((label,), -np.inf)
-        collector.push(Evidence(0, 72_000, 0, np.array([value], np.float32)), 0, 0)
-        trials.append((str(truth), ScoredClip(None, seconds, collector.table())))
+    trials = [Trial(str(truth), str(n), seconds, {label: value}) for n, (truth, value) in enumerate(rows)]
     return fit_label(trials, label)
 
 
@@ -32,11 +25,17 @@ def test_with_little_audio_a_threshold_clears_the_worst_background_by_a_margin()
 
 
 def test_with_hours_of_audio_each_level_has_its_stated_rate_of_false_alerts():
-    peaks = np.linspace(-4, 4, 100)
-    fit = fitted("gunshot", *(("background", p) for p in peaks), *[("gunshot", 5)] * 100, seconds=360)
+    peaks = np.linspace(-4, 4, 400)
+    fit = fitted("gunshot", *(("background", p) for p in peaks), *[("gunshot", 5)] * 400, seconds=90)
     for threshold, per_hour in ((fit.threshold, SURE_PER_HOUR), (fit.possible_threshold, POSSIBLE_PER_HOUR)):
         passing = (expit(peaks * fit.scale + fit.bias) >= threshold).sum()
         assert passing == pytest.approx(10 * per_hour["gunshot"], abs=1)
+
+
+def test_one_recorders_many_clips_of_one_woodpecker_count_once():
+    others = [Trial("background", str(n), 360, {"gunshot": 2 - n / 10}) for n in range(100)]
+    knocks = [Trial("background", "knocks", 4, {"gunshot": 5})] * 30
+    assert fit_label(others + knocks, "gunshot").threshold < expit(2)
 
 
 def test_birds_in_the_background_do_not_raise_the_threshold_of_birds():
