@@ -20,7 +20,7 @@ from edge.audio.ring import SAMPLE_BYTES, Ring
 
 _RATES_HZ = (48_000, 44_100, 32_000, 24_000, 96_000, 22_050, 16_000, 192_000, 8_000)
 _PERIODS = 2
-"""In a block. The card wakes this process for each."""
+"""Asked for in a block. PortAudio may join them, and the card wakes this process for each that is left."""
 # ALSA puts the card's number in its name, and the number changes from boot to boot.
 _CARD_NUMBER = re.compile(r"\s*\((plug)?hw:\d+,\d+\)")
 
@@ -89,11 +89,14 @@ def _capture(reports: int, ring_descriptor: int, block_s: float, wanted: str) ->
     ring = Ring(ring_descriptor, block_bytes)
     _say(reports, {"name": name, "rate_hz": rate_hz, "channels": stream.channels, "block_bytes": block_bytes})
     _unload_unused_plugins()
-    stream.read(stream.blocksize)
+    # This is kept, so that every block ends with one of the card's periods and does not wait for the next.
+    head = bytes(stream.read(stream.blocksize)[0])
     _say(reports, "flowing")
     index = 0
     while True:
-        block, overflowed = stream.read(frames)
+        block, overflowed = stream.read(frames - stream.blocksize * bool(head))
+        if head:
+            block, head = head + bytes(block), b""
         # The block ended before the audio that is already waiting behind it began.
         waiting_s = stream.read_available / rate_hz
         ended_s = time.clock_gettime(time.CLOCK_BOOTTIME) - waiting_s
