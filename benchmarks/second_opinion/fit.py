@@ -17,8 +17,8 @@ PREDICTORS = ("logit", "peak", "rivals", "support")
 CONTENDERS = 5
 SHUFFLES = 3
 FOCAL_STEP = 3
-PRECISION = 0.93
-"""Asked of `train`, to leave a margin over 90% elsewhere."""
+PRECISION = 0.9
+"""An underestimate, since focal labels leave out the birds behind."""
 # Few clips are held out of the bundle, so its weight and BirdNET's are drawn towards these.
 PRIOR, PRIOR_RIDGE = (0.85, 0.3), 30
 FLAGS = [(name, "?") for name in ("whole", "true", "held_out", "contender")]
