@@ -84,6 +84,8 @@ def evaluate(
             figures[f"{name}: equal error rate"] = rates[name]
             figures[f"{name}: average precision"] = round(average_precision(ranking, truth), 3)
             figures[f"{name}: {top}"] = _share(among_the_best(ranking, truth), truth)
+        occurring = average_precision(rankings["system"][:, truth.any(0)], truth[:, truth.any(0)])
+        figures["system: average precision, species that occur"] = round(occurring, 3)
         figures["default alerts: recall"] = _share(alerts[ours], truth)
         figures["default alerts: precision"] = _share(scores.truth, alerts)
         if second_opinion:

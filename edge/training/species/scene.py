@@ -158,7 +158,7 @@ class SpeciesScene:
         return np.asarray(spectrum.snr.take(frames, axis=0, mode="wrap") + spectrum.empty * self._noise())
 
     def _noise(self) -> Floats:
-        return self._hiss[self._rng.integers(len(self._hiss) - FRAMES) :][:FRAMES]
+        return np.asarray(self._hiss[self._rng.integers(len(self._hiss) - FRAMES) :][:FRAMES])
 
     def _recorded(self, mix: Floats) -> Floats:
         """The CNN's input, through another microphone and with some of it hidden."""
