@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from sqlite3 import Connection
 
-from edge.station import gaps, incidents, salvage
+from edge.station import salvage
 from edge.station.clock import now_ms
 from edge.station.migration import VERSION, columns_of, migrate, our_columns, version_of
 from edge.system import database_files
@@ -21,8 +21,8 @@ from edge.system.storage import write_atomically
 FILE_NAME = "station.db"
 KEEP_DAMAGED = 10
 
-Repair = Callable[[Path, str], None]
-"""Puts a sound file in the place of a damaged one. It is given the finding."""
+Repair = Callable[[Path, str, list[bytes]], None]
+"""Puts a sound file in the place of a damaged one. It is given the finding, and the alerts of the log."""
 
 _CHECKED_BYTES = 100_000_000
 """A larger file would keep the station from starting for seconds. Its damage is found when it is met."""
@@ -58,10 +58,7 @@ class Database:
         with self._lock:
             with self._repairing(), self._opened() as writer:
                 writer.execute("BEGIN IMMEDIATE")
-                for alert in salvage.not_stored(writer, self._logged):
-                    incidents.record(writer, alert, now_ms(), neighbours_km=0)
-                    if alert.stream and alert.seq:
-                        gaps.note_alert(writer, alert.node, alert.stream, alert.seq)
+                salvage.take_in(writer, self._logged)
                 yield writer
             self._logged = []
 
@@ -78,7 +75,7 @@ class Database:
 
     def _start(self) -> None:
         if self._repair:
-            self._logged = salvage.bodies_in(database_files.readable_bytes(database_files.log_of(self.path)))
+            self._note_logged()
         # The second try follows a repair.
         for _ in range(2):
             with suppress(sqlite3.OperationalError), self._repairing():
@@ -96,6 +93,10 @@ class Database:
         if self._repair and self.id != kept_id(self.path):
             with suppress(OSError):
                 write_atomically(self.path.with_suffix(".id"), f"{self.id}\n".encode())
+
+    def _note_logged(self) -> None:
+        log = database_files.readable_bytes(database_files.log_of(self.path))
+        self._logged = list(dict.fromkeys(self._logged + salvage.bodies_in(log)))
 
     def _opened(self) -> Connection:
         if self._writer is None:
@@ -141,10 +142,11 @@ class Database:
             with self._lock:
                 # Unless another thread has met the same damage first.
                 if writer in (None, self._writer):
+                    self._note_logged()
                     self.close()
                     self._writer = None
                     try:
-                        self._repair(self.path, str(error))
+                        self._repair(self.path, str(error), self._logged)
                     except OSError as failure:
                         raise sqlite3.OperationalError(f"it is damaged, and {failure}") from failure
             raise sqlite3.OperationalError("it was damaged, and has been repaired") from error

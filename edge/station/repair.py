@@ -29,14 +29,14 @@ FROM incidents GROUP BY event;
 """
 
 
-def repair(path: Path, finding: str) -> None:
+def repair(path: Path, finding: str, logged: list[bytes]) -> None:
     content = database_files.readable_bytes(path)
     with database_files.replacing(path, KEEP_DAMAGED) as (draft, aside):
         for from_tables in (True, False):
             draft.write_bytes(b"")
             try:
                 with closing(connect(draft)) as db:
-                    saved, lost = _rebuild(db, path, content, from_tables)
+                    saved, lost = _rebuild(db, path, content, logged, from_tables)
                     text = (
                         f"The station's database was damaged ({finding}), and is kept as {aside.name}. Alerts"
                         f" saved: {saved}. Destroyed: {lost}; the nodes are asked for those that they"
@@ -51,7 +51,9 @@ def repair(path: Path, finding: str) -> None:
     log.warning("%s", text)
 
 
-def _rebuild(db: Connection, damaged: Path, content: bytearray, from_tables: bool) -> tuple[int, int]:
+def _rebuild(
+    db: Connection, damaged: Path, content: bytearray, logged: list[bytes], from_tables: bool
+) -> tuple[int, int]:
     """Returns how many alerts were saved, and how many are known to be gone."""
     readable = from_tables and len(content) >= 100
     with closing(
@@ -70,6 +72,7 @@ def _rebuild(db: Connection, damaged: Path, content: bytearray, from_tables: boo
         for statement in _ORPHANS.split(";"):
             db.execute(statement)
         _refold(db)
+        salvage.take_in(db, logged)
         (saved,) = db.execute("SELECT count(*) FROM alerts").fetchone()
         (told,) = db.execute("SELECT coalesce(max(arrival), 0) FROM events").fetchone()
     return saved, max(highest - saved, told - saved, 0)
