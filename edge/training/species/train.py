@@ -94,7 +94,8 @@ def train(job: SpeciesJob, steps: int, checkpoints: Path, scheme: Scheme | None 
     models = SpeciesModels(hmms, cnn, Fusion(dict(zip(usual, weights.tolist(), strict=True))))
     limits = dict(zip(species, thresholds, strict=True))
     # A group that is named by its file would put the trainer's own paths in the bundle.
-    held = {"held_out_groups": sorted({Path(clip.group).name for clip in validation.clips(FOCAL, FIELD)})}
+    groups = {clip.group for clip in validation.clips(FOCAL, FIELD)}
+    held = {"held_out_groups": sorted(Path(g).name if Path(g).is_absolute() else g for g in groups)}
     manifest = Manifest(
         kind="species", name=job.name, labels=(), thresholds=limits, settings=held, region=job.region
     )
