@@ -143,7 +143,10 @@ def _embed(model: LargeModel, calls: Sequence[Sequence[Samples]], site: Sequence
     rng, rows = np.random.default_rng(0), list[tuple[Floats, bool, int, str]]()
 
     def at_the_site(call: Samples) -> Samples:
-        call, noise = np.resize(call, model.window), np.resize(site[rng.integers(len(site))], model.window)
+        call, noise = (
+            np.resize(call, model.window),
+            np.resize(site[int(rng.integers(len(site)))], model.window),
+        )
         # Slopes, since rumble would set the level.
         gain = np.diff(noise).std() / (np.diff(call).std() + 1e-12) * 10 ** (rng.uniform(*_MIX_DB) / 20)
         return np.asarray(gain * call + noise, np.float32)
@@ -161,7 +164,7 @@ def _embed(model: LargeModel, calls: Sequence[Sequence[Samples]], site: Sequence
             (features_of(model.run_whole(at_the_site(each))), True, source, "mix") for each in windows[:2]
         ]
         if model.hears_pairs:
-            noise, call = middle(site[rng.integers(len(site))]), middle(windows[0])
+            noise, call = middle(site[int(rng.integers(len(site)))]), middle(windows[0])
             order = 1 if source % 2 else -1
             outputs = model.run_pair(*(call, noise)[::order])[::order]
             rows += [(features_of(each), each is outputs[0], source, "excerpt") for each in outputs]
