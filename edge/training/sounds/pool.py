@@ -22,11 +22,7 @@ _USES_OF_A_TAKE = {"gunshot": 14, "chainsaw": 14, BACKGROUND: 80}
 _USES_OF_OTHER_TAKES = 28
 # Bounded, since a recording that is taken to be free of threats may hold a real one.
 _MINING_BOOST = 12
-# Within a label: (field, synthetic)
-_ORIGINS = {(True, False): 0.55, (False, False): 0.35, (False, True): 0.1}
-# Only what is very loud carries a kilometre. A door's slam from so far would pass for a shot, and teach
-# that far shots are none.
-_FAR_SHARES = {"gunshot": 0.5, "thunderstorm": 0.3}
+_SYNTHETIC_SHARE = 0.1
 
 
 class SoundPool:
@@ -55,7 +51,11 @@ class SoundPool:
         strata = [(each.label, each.field, each.synthetic) for each in self.sources]
         groups = [each.group for each in self.sources]
         counts = Counter(each.label for each in self.sources if each.label != BACKGROUND)
-        self.events = Sampler(strata, groups, _by_origin(_label_shares(counts, self._conditions), strata))
+        self.events = Sampler(
+            strata,
+            groups,
+            _by_origin(_label_shares(counts, self._conditions), strata, self._conditions.field_share),
+        )
         made = [each.synthetic if each.label == BACKGROUND else None for each in self.sources]
         self.backgrounds = Sampler(made, groups, {False: 0.88, True: 0.12})
         self._is_threat = np.isin([each.label for each in self.sources], THREATS)
@@ -65,7 +65,11 @@ class SoundPool:
         source, conditions = self.sources[index], self._conditions
         uses = _USES_OF_A_TAKE.get(source.label, _USES_OF_OTHER_TAKES)
         if index not in self._takes or self._rng.random() < 1 / uses:
-            far_share = _FAR_SHARES.get(source.label, 0) if conditions.shot_share else 0
+            # Only what is very loud carries a kilometre. A door's slam from so far would pass for a shot,
+            # and teach that far shots are none.
+            far_share = {"gunshot": conditions.far_share, "thunderstorm": 0.6 * conditions.far_share}.get(
+                source.label, 0
+            )
             self._takes[index] = render(source, self._rng, conditions.reverberant_share, far_share)
         return self._takes[index]
 
@@ -88,9 +92,14 @@ def _label_shares(counts: Counter[str], conditions: Conditions) -> dict[str, flo
     return fixed | {label: size * rest for label, size in sizes.items()}
 
 
-def _by_origin(shares: dict[str, float], strata: Sequence[tuple[str, bool, bool]]) -> dict[Hashable, float]:
+def _by_origin(
+    shares: dict[str, float], strata: Sequence[tuple[str, bool, bool]], field_share: float
+) -> dict[Hashable, float]:
+    """Divides each label's share among its strata, which are (label, field, synthetic)."""
+    origins = {(True, False): field_share, (False, True): _SYNTHETIC_SHARE}
+    origins[False, False] = 1 - sum(origins.values())
     totals = dict.fromkeys(shares, 0.0)
     drawn = [stratum for stratum in dict.fromkeys(strata) if stratum[0] in shares]
     for stratum in drawn:
-        totals[stratum[0]] += _ORIGINS[stratum[1:]]
-    return {stratum: shares[stratum[0]] * _ORIGINS[stratum[1:]] / totals[stratum[0]] for stratum in drawn}
+        totals[stratum[0]] += origins[stratum[1:]]
+    return {stratum: shares[stratum[0]] * origins[stratum[1:]] / totals[stratum[0]] for stratum in drawn}
