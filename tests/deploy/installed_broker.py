@@ -1,6 +1,7 @@
 """The files that setup.sh writes under a scratch root, served by a real Mosquitto."""
 
 import signal
+import ssl
 import time
 
 from paho.mqtt.subscribeoptions import SubscribeOptions
@@ -30,6 +31,8 @@ class InstalledBroker:
         self.broker.start(f"persistence true\npersistence_location {self.broker.folder}/\n{conf}")
 
     def reload(self):
+        # Mosquitto listens before it handles SIGHUP, which until then would kill it.
+        ssl.get_server_certificate(("127.0.0.1", self.broker.port))
         self.broker.process.send_signal(signal.SIGHUP)
         time.sleep(0.3)  # Mosquitto looks for signals ten times a second.
 
