@@ -54,7 +54,7 @@ species-model: $(VENV)/dev-installed
 		--ignore crow --ignore chirping_birds --ignore gunshot --ignore yellowstone-common-raven \
 		--region Europe 27 72 -32 60 --name europe-48 --seed 0 --field $(DATA)/field-birds --steps 16000 \
 		-o edge/models/species --force
-	$(BIN)/python -m benchmarks.second_opinion.fit
+	$(BIN)/python -m benchmarks.second_opinion.fit --data $(DATA)
 
 # Two emulated Debian guests, from first boot to an upgrade. Not part of CI.
 guest-test: $(VENV)/dev-installed

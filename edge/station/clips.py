@@ -59,7 +59,10 @@ def of_event(db: Connection, event: int) -> list[OfferedClip]:
         """,
         (event,),
     ).fetchall()
-    return [OfferedClip(*row[:5], *_progress(db, row["node"], row["alert"], row[5])) for row in rows]
+    return [
+        OfferedClip(incident, node, alert, time_ms, confidence, *_progress(db, node, alert, held))
+        for incident, node, alert, time_ms, confidence, held in rows
+    ]
 
 
 def _progress(db: Connection, node: str, alert: str, held: bool) -> tuple[ClipState, str | None]:

@@ -114,7 +114,9 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     hours = sum(each.seconds for each in compress(trials, quiet)) / 3600
 
     def at_rate(per_hour: float) -> float:
-        return peaks[int(min(per_hour * hours, _MOST_SOURCES_FIRING * len(peaks)))] + _JUST_ABOVE
+        # The highest few lie far apart, so a part of a false alert counts too.
+        allowed = min(per_hour * hours, _MOST_SOURCES_FIRING * len(peaks))
+        return float(np.interp(allowed * (allowed >= 1), range(len(peaks)), peaks)) + _JUST_ABOVE
 
     sure = at_rate(SURE_PER_HOUR.get(label, 0))
     if sure > peaks[0]:

@@ -89,12 +89,16 @@ def _train_network(
             mine(*THREATS)
         trainer.train(scenes.batch, until, scenes.report)
 
+    unfinished = learning.weights
     scenes = SoundScenes(pieces, outputs, recipe.conditions.finishing, seed)
     steps = math.ceil(_FINISHING_SHARE * recipe.steps)
     trainer = Trainer(model, loss, steps, checkpoint.with_suffix(".finishing.npz"), _FINISHING_RATE)
     if trainer.step < steps:
         mine("gunshot")  # far engines among the backgrounds may be saws
     trainer.train(scenes.batch, 1, scenes.report)
+    # The finishing steps also learn their few saws by heart. Halfway keeps more of what both knew.
+    means = [(before + after) / 2 for before, after in zip(unfinished, learning.weights, strict=True)]
+    learning = build_network(len(outputs), means)
     return so_far(WINDOWS)
 
 
