@@ -37,7 +37,7 @@ def test_the_demo_shows_three_kinds_of_alert_and_calls_its_scene_synthesised():
 def test_the_demo_names_a_file_it_cannot_read():
     result = cli("demo", ROOT / "README.md")
     assert result.returncode == 2
-    assert "README.md: Format not recognised" in result.stderr
+    assert "README.md: its format is not recognised" in result.stderr
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):

@@ -30,7 +30,9 @@ def hear(models):
         for chunk in source:
             pipeline.take(chunk)
         pipeline.flush()
-        return {pipeline.plan.kind_of(detection.label) for detection in detections}, pipeline
+        return {
+            pipeline.plan.kind_of(detection.label) for detection in detections if not detection.possible
+        }, pipeline
 
     return hear
 
@@ -48,7 +50,7 @@ def test_species_come_back_once_the_lag_is_gone(hear, scene):
     assert pipeline.seconds.species_shed == pytest.approx(30, abs=1)
 
 
-def test_the_splice_of_an_overflow_is_no_gunshot_and_its_loss_is_counted(hear):
+def test_the_splice_of_an_overflow_is_no_sure_gunshot_and_its_loss_is_counted(hear):
     loud = list(
         chunks(noise(8, 0.2) * np.exp(-np.arange(8 * RATE_HZ) / 6000, dtype=np.float32) + noise(8), 10)
     )

@@ -13,7 +13,7 @@ from edge.training.sounds.network import EMBEDDING, MOMENTS, SoundNetwork, build
 from edge.training.sounds.scenes import SoundScenes
 from edge.training.trainer import BATCH
 
-WINDOWS = 1400
+WINDOWS = 1056
 
 # Four bits on a square-root scale are enough to rehearse on, and keep the bundle small.
 _LEVELS = 15

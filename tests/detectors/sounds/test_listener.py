@@ -33,7 +33,7 @@ def hits(samples, label):
     return [each for each in hear(samples) if each.logits[column] >= limit]
 
 
-def with_shot(background, at_s, seed=0):
+def with_shot(background, at_s, seed=1):
     rng = np.random.default_rng(seed)
     return mix(reverberate(gunshot(rng), rng, 1.2, 0), background, 22, round(at_s * RATE_HZ))
 

@@ -12,3 +12,8 @@ def refresh(page):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def box(locator):
+    """Its place on the screen. The page redraws itself, and an element has none at that moment."""
+    return wait_for(locator.bounding_box)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS, from_ms
 from edge.station.simulated import SimulatedNode
 from tests.broker import wait_for
-from tests.station.web.page.ranger import button, fits_the_phone, refresh
+from tests.station.web.page.ranger import box, button, fits_the_phone, refresh
 
 
 def backlog(room, node, count):
@@ -165,13 +165,13 @@ def test_a_ranger_filters_and_pages_and_back_keeps_the_place(page, room, serve):
     expect(page.locator("#listing .row")).to_have_count(31)
     row = page.locator(f'#listing [data-key="{ids[75]}"]')
     row.evaluate("row => row.scrollIntoView({ block: 'center' })")
-    place = row.bounding_box()
+    place = box(row)
     row.tap()
     button(page, "False alarm").tap()
     expect(page).to_have_url(at(ids[76]))
     page.go_back()
     expect(page.locator("#listing .row")).to_have_count(30)
-    assert page.locator(f'#listing [data-key="{ids[76]}"]').bounding_box()["y"] == place["y"]
+    assert box(page.locator(f'#listing [data-key="{ids[76]}"]'))["y"] == place["y"]
 
     button(page, "Filter").tap()
     page.get_by_label("Node").select_option("b")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from edge.station.clock import HOUR_MS, MINUTE_MS
 from edge.station.simulated import SimulatedNode
 from tests.station.harness import km_north
-from tests.station.web.page.ranger import button, fits_the_phone, refresh
+from tests.station.web.page.ranger import box, button, fits_the_phone, refresh
 from tests.station.web.tile_files import lake, mbtiles, pmtiles, png
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp;<b>?"
@@ -66,7 +66,7 @@ def test_in_the_demo_a_ranger_signs_in_finds_a_located_shot_and_signs_out_with_t
     expect(page.locator("#nodes .row:has(.visit)")).to_have_text([re.compile(each) for each in reasons])
     expect(page.locator(".badge.nodes")).to_have_text("5")
     page.tap("nav >> text=Map")
-    north, south = (page.locator(f'.pin[href$="{name}"] .marker').bounding_box() for name in ("gate", "road"))
+    north, south = (box(page.locator(f'.pin[href$="{name}"] .marker')) for name in ("gate", "road"))
     assert north["y"] < south["y"] and north["x"] < south["x"], "north-gate is north-west of south-road"
     page.tap('.pin[href$="marsh-01"] .marker')
     expect(page.locator("#node .chart")).to_contain_text(["Battery", "Background noise"])
@@ -123,11 +123,9 @@ def test_the_map_draws_the_users_tiles_and_boundary_and_one_mistyped_node_does_n
     expect(page.locator(".leaflet-tile-loaded")).to_have_js_property("naturalWidth", 256)
     expect(page.locator(".boundary")).to_be_visible()
     expect(page.locator("figcaption")).to_contain_text("© SurveyorsFar from the others, perhaps mistyped: a")
-    south, north = (
-        page.locator(f'.pin[href$="{name}"] .marker').bounding_box()["y"] for name in ("b0", "b1")
-    )
+    south, north = (box(page.locator(f'.pin[href$="{name}"] .marker'))["y"] for name in ("b0", "b1"))
     scale = page.locator(".leaflet-control-scale-line")
-    metres_a_pixel = int(scale.text_content().removesuffix(" m")) / scale.bounding_box()["width"]
+    metres_a_pixel = int(scale.text_content().removesuffix(" m")) / box(scale)["width"]
     assert south - north > 200 and abs((south - north) * metres_a_pixel - 1000) < 30
 
     vector = make_room(map_file=pmtiles(tmp_path / "vector", {tile: lake()}, vector=True))
