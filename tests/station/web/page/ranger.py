@@ -1,5 +1,7 @@
 """What a ranger does on the page, and sees."""
 
+from tests.broker import wait_for
+
 
 def fits_the_phone(page):
     return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
