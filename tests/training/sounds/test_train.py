@@ -1,6 +1,7 @@
 """Toy runs of `train sounds`."""
 
 import numpy as np
+import soundfile
 from click.testing import CliRunner
 
 from edge.audio.files import load
@@ -44,6 +45,17 @@ def test_fine_tuning_adds_a_class_and_still_hears_saws(class_folders, tmp_path):
     saw = mix(chainsaw(5, rng), coloured_noise(6 * RATE_HZ, rng) / 100, 15)
     assert scores(after, saw)["chainsaw"] > scores(before, saw)["chainsaw"] - 1.5
     assert scores(after, load(data / "doorbell" / "0.wav"))["doorbell"] > scores(after, saw)["doorbell"] + 1
+
+
+def test_fine_tuning_that_would_lose_the_known_saws_writes_no_bundle(tmp_path):
+    rng = np.random.default_rng(0)
+    (tmp_path / "data/background").mkdir(parents=True)
+    for take in range(12):
+        saw = mix(chainsaw(5, rng), coloured_noise(5 * RATE_HZ, rng) / 100, 15)
+        soundfile.write(tmp_path / f"data/background/{take}.wav", saw, RATE_HZ)
+    result = train(tmp_path / "data", "--fine-tune", "--steps", 40, "-o", tmp_path / "model")
+    assert result.exit_code == 2 and "No bundle was written" in result.output
+    assert not any((tmp_path / "model").iterdir())
 
 
 def test_a_folder_with_something_in_it_is_not_overwritten(class_folders):
