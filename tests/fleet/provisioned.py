@@ -1,11 +1,8 @@
 """A provisioned fleet, its broker, and real nodes that the test drives without a microphone."""
 
-import contextlib
 import functools
 import random
 import select
-import socket
-import threading
 
 import yaml
 from click.testing import CliRunner
@@ -20,6 +17,7 @@ from edge.node.setup import Setup
 from edge.node.status import status_of
 from edge.node.updates import Updater
 from tests.deploy.installed_broker import InstalledBroker
+from tests.relay import Relay
 
 
 def forest_edge(*arguments, status=0):
@@ -77,33 +75,20 @@ class DrivenNode:
         return self.node.setup.versions["sounds"]
 
 
-class DroppingRelay:
+class DroppingRelay(Relay):
     """Cuts each connection after a random number of bytes."""
 
     def __init__(self, broker_port, most_bytes):
         self.drops = 0
-        self._broker_port, self._most_bytes, self._random = broker_port, most_bytes, random.Random(0)
-        self._server = socket.create_server(("127.0.0.1", 0), backlog=100)
-        self.port = self._server.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        self._most_bytes, self._random = most_bytes, random.Random(0)
+        super().__init__(broker_port)
 
-    def close(self):
-        self._server.shutdown(socket.SHUT_RDWR)
-        self._server.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                arguments = self._server.accept()[0], self._random.randrange(self._most_bytes)
-                threading.Thread(target=self._relay, args=arguments, daemon=True).start()
-
-    def _relay(self, node, left):
-        address = ("127.0.0.1", self._broker_port)
-        with contextlib.suppress(OSError), node, socket.create_connection(address) as broker:
-            while left > 0:
-                source = select.select([node, broker], [], [])[0][0]
-                if not (data := source.recv(left)):
-                    return
-                (broker if source is node else node).sendall(data)
-                left -= len(data)
-            self.drops += 1
+    def _relay(self, node, broker):
+        left = self._random.randrange(self._most_bytes)
+        while left > 0:
+            source = select.select([node, broker], [], [])[0][0]
+            if not (data := source.recv(left)):
+                return
+            (broker if source is node else node).sendall(data)
+            left -= len(data)
+        self.drops += 1

@@ -4,36 +4,22 @@ import contextlib
 import socket
 import threading
 
+from tests.relay import Relay
+
 PUBLISH, PUBACK = 3, 4
 
 
-class LossyRelay:
+class LossyRelay(Relay):
     def __init__(self, broker_port, lose):
         """`lose()` is asked about each PUBACK."""
         self.lost = self.most_unacknowledged = 0
         self._published, self._acknowledged = 0, 0
-        self._broker_port, self._lose = broker_port, lose
-        self._server = socket.create_server(("127.0.0.1", 0))
-        self.port = self._server.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        self._lose = lose
+        super().__init__(broker_port)
 
-    def close(self):
-        self._server.shutdown(socket.SHUT_RDWR)
-        self._server.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=self._relay, args=self._server.accept()[:1], daemon=True).start()
-
-    def _relay(self, node):
-        with (
-            contextlib.suppress(OSError),
-            node,
-            socket.create_connection(("127.0.0.1", self._broker_port)) as broker,
-        ):
-            threading.Thread(target=self._pump, args=(node, broker, True), daemon=True).start()
-            self._pump(broker, node, False)
+    def _relay(self, node, broker):
+        threading.Thread(target=self._pump, args=(node, broker, True), daemon=True).start()
+        self._pump(broker, node, False)
 
     def _pump(self, source, sink, from_node):
         with contextlib.suppress(OSError, IndexError), source.makefile("rb") as stream:
