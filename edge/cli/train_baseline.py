@@ -64,9 +64,12 @@ def command(
     """
     from edge.datasets.read import read_dataset
     from edge.evaluation.baselines.experiment import Baseline, Experiment
+    from edge.training.backend import load_tensorflow
 
     experiment = Experiment(read_dataset(dataset), cache)
     out.mkdir(parents=True, exist_ok=True)
+    if model == "cnn":
+        load_tensorflow()
     windows_ms = tuple(sorted(set(windows_ms), reverse=True)) or ((93, 46, 23) if model == "cnn" else (93,))
     for augmentation, split, kind in product(augment, splits, features):
         recipe = Baseline(model, kind, windows_ms, augmentation == "shift", split, seed)

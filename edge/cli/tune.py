@@ -14,7 +14,7 @@ _PATH = click.Path(path_type=Path)
 @config_option
 @click.option(
     "--wish",
-    "wishes",
+    "goals",
     multiple=True,
     default=["one false alert a week"],
     show_default=True,
@@ -22,6 +22,7 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option(
     "--possible-wish",
+    "possible_goal",
     default="one an hour",
     show_default=True,
     help="The same for each tuned threat's possible alerts, which ring no phone.",
@@ -47,8 +48,8 @@ _PATH = click.Path(path_type=Path)
 def command(
     recordings: tuple[Path, ...],
     config_path: Path | None,
-    wishes: tuple[str, ...],
-    possible_wish: str,
+    goals: tuple[str, ...],
+    possible_goal: str,
     verdicts_path: Path | None,
     all_nodes: bool,
     days: float | None,
@@ -76,7 +77,7 @@ def command(
     from edge.tuning.verdicts import Verdicts, read_verdicts
 
     config = load_config(config_path)
-    targets = targets_of([parse_goal(wish) for wish in wishes], config, load_plan(config))
+    targets = targets_of([parse_goal(goal) for goal in goals], config, load_plan(config))
     node = None if all_nodes else config.node.id
     verdicts = read_verdicts(verdicts_path, node, days) if verdicts_path else Verdicts()
     tuning = tune(
@@ -84,7 +85,7 @@ def command(
         recordings,
         verdicts,
         out,
-        possible_goal=parse_goal(possible_wish),
+        possible_goal=parse_goal(possible_goal),
         all_false=all_false,
         force=force,
     )

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -42,13 +43,15 @@ def read_annotations(labels: Path, recordings: Sequence[Path]) -> list[Clip]:
     labelled = [row for row in rows if row.text("label")]
     if len(labelled) < len(rows):
         log.warning("%s: %d stretches have no label", labels, len(rows) - len(labelled))
-    names = {_recording_name(row) for row in labelled}
-    paths = {name: _recording(labels, name, recordings) for name in names}
-    clips = [_clip(row, paths[_recording_name(row)]) for row in labelled]
-    inside = [clip for path in dict.fromkeys(each.path for each in clips) for clip in _inside(path, clips)]
-    if len(inside) < len(clips):
-        log.warning("%s: %d stretches lie after the audio's end", labels, len(clips) - len(inside))
-    return inside
+    by_name = defaultdict(list)
+    for row in labelled:
+        by_name[_recording_name(row)].append(row)
+    clips = [
+        clip for name, own in by_name.items() for clip in _clips(own, _recording(labels, name, recordings))
+    ]
+    if len(clips) < len(labelled):
+        log.warning("%s: %d stretches lie after the audio's end", labels, len(labelled) - len(clips))
+    return clips
 
 
 def _audacity_rows(labels: Path, text: str) -> list[Row]:
@@ -102,18 +105,17 @@ def _recording(labels: Path, name: str, recordings: Sequence[Path]) -> Path:
     return matches[0]
 
 
-def _inside(path: Path, clips: Sequence[Clip]) -> list[Clip]:
-    """Those that lie in this recording, timed with the gaps that a sound editor does not show."""
+def _clips(rows: Sequence[Row], path: Path) -> Iterator[Clip]:
+    """Those that lie in the recording, timed with the gaps that a sound editor does not show."""
     with Recording(path) as recording:
-        true_s, length_s = recording.true_s, recording.duration_s
-        return [
-            replace(clip, start_s=true_s(clip.start_s), end_s=min(true_s(clip.end_s or 0), length_s))
-            for clip in clips
-            if clip.path == path and true_s(clip.start_s) < length_s
-        ]
+        for row in rows:
+            start_s, end_s = (min(recording.true_s(at_s), recording.duration_s) for at_s in _span_s(row))
+            if start_s < recording.duration_s:
+                extra = {name: row.text(name) for name in row.cells if name not in (*RAVEN_COLUMNS, "label")}
+                yield Clip(path, row.text("label"), str(path), start_s=start_s, end_s=end_s, extra=extra)
 
 
-def _clip(row: Row, path: Path) -> Clip:
+def _span_s(row: Row) -> tuple[float, float]:
     start_s, end_s = (row.number(column) for column in RAVEN_COLUMNS)
     if not 0 <= start_s <= end_s:
         raise InputError(f"{row.where}: the start must be 0 or more, and not after the end")
@@ -121,6 +123,5 @@ def _clip(row: Row, path: Path) -> Clip:
         offset_s = row.number("file_offset_s")
         start_s, end_s = offset_s, offset_s + end_s - start_s
     if start_s == end_s:
-        start_s, end_s = max(start_s - POINT_MARGIN_S, 0.0), end_s + POINT_MARGIN_S
-    extra = {name: row.text(name) for name in row.cells if name not in (*RAVEN_COLUMNS, "label")}
-    return Clip(path, row.text("label"), str(path), start_s=start_s, end_s=end_s, extra=extra)
+        return max(start_s - POINT_MARGIN_S, 0.0), end_s + POINT_MARGIN_S
+    return start_s, end_s

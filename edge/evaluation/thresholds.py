@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -100,12 +100,8 @@ class Timeline:
 
     def threshold_for(self, per_hour: float) -> float:
         """The lowest of the sweep before the incidents first come faster than this."""
-        chosen = 1.0
-        for threshold in self.sweep():
-            if len(self.incidents(threshold)) > per_hour * self.hours:
-                break
-            chosen = threshold
-        return chosen
+        allowed = per_hour * self.hours
+        return min(takewhile(lambda each: len(self.incidents(each)) <= allowed, self.sweep()), default=1.0)
 
     def share_alarmed(self, threshold: float) -> float:
         """How much of the recordings lies inside an incident."""

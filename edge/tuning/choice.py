@@ -1,4 +1,4 @@
-"""The threshold that meets a wish, as far as the evidence and the node's hearing allow."""
+"""The threshold that meets a goal for false alerts, as far as the evidence and the real sounds allow."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from edge.pipeline.incidents import confidence_of, logit_of
 from edge.tuning.curve import MODEL_EXAMPLES, Curve
 from edge.tuning.targets import TunedLabel
 
-# With no false alert in three times the wished interval, the wish holds with 95% confidence.
+# With no false alert in three times the goal's interval, the goal holds with 95% confidence.
 PROOF_INTERVALS = 3
 
 # Of the real sounds that the default threshold finds, the share that a new one must still find.
@@ -29,16 +29,16 @@ class Choice:
     maybe_real: int
     """Unheard incidents that are too sure to be silenced on suspicion; the threshold ignores them."""
     held_back: bool
-    """The wish needs a threshold that would leave the node half deaf."""
+    """The goal needs a threshold that would leave the node half deaf."""
 
 
 def choose(target: TunedLabel, curve: Curve, force: bool = False) -> Choice:
-    """The lowest threshold that meets the wish. `force` lifts the limit on known false alerts only."""
-    wished = target.goal.per_hour * curve.hours
-    enough_audio = wished >= PROOF_INTERVALS
+    """The lowest threshold that meets the goal. `force` lifts the limit on known false alerts only."""
+    expected = target.goal.per_hour * curve.hours
+    enough_audio = expected >= PROOF_INTERVALS
     # A threshold set just above the (k + 1)th surest false alert lets k + 1 through on new audio,
     # on average, and not the k that it lets through here.
-    allowed = max(math.floor(wished + 1e-9) - 1, 0)
+    allowed = max(math.floor(expected + 1e-9) - 1, 0)
     suspicion_limit = _highest(target, curve, KEEP_ON_SUSPICION, _RISE_ON_SUSPICION)
     limit = _highest(target, curve, KEEP_ON_KNOWLEDGE, _RISE_ON_KNOWLEDGE)
     last = len(curve.thresholds) - 1 if force else curve.index(limit)
@@ -50,7 +50,7 @@ def choose(target: TunedLabel, curve: Curve, force: bool = False) -> Choice:
     counts = np.maximum.accumulate(counts[::-1])[::-1]
     may_lower = enough_audio and counts[last] <= allowed
     first = curve.index(curve.lowest_known if may_lower else curve.baseline)
-    # If the wish is out of reach, go no higher than silences something.
+    # If the goal is out of reach, go no higher than silences something.
     index = first + int(np.argmax(counts[first:] <= max(allowed, counts[last])))
     return Choice(
         float(curve.thresholds[index]),

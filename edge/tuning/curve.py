@@ -24,7 +24,7 @@ _CANDIDATES = (
 )
 # A confidence in a message or a sheet is rounded; a threshold must clear what it may have been.
 _ROUNDING = 0.0005
-# A node that is always in an incident raises few new ones, and so would seem to meet any wish.
+# A node that is always in an incident raises few new ones, and so would seem to meet any goal.
 _MOST_ALARMED = 0.2
 
 Counts = NDArray[np.int64]

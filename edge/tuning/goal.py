@@ -7,26 +7,22 @@ from edge.system.errors import InputError
 
 PERIOD_HOURS = {"hour": 1, "day": 24, "week": 168, "fortnight": 336, "month": 730, "year": 8760}
 
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS.split())} | {"a": 1, "no": 0, "twenty": 20}
-_NUMBER = rf"(?:\d*\.?\d+|\d+,\d\d?|{'|'.join(_NUMBERS)})"
+_NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve"
+_NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS.split())} | {"a": 1}
+_NUMBER = rf"\d*\.?\d+|{'|'.join(_NUMBERS)}"
 _RATE = re.compile(
-    r"(?:(?:at most|no more than|not more than|up to|max|maximum|about|only) )?"
-    rf"(?P<count>{_NUMBER})(?=[ /])(?P<what>.*?) ?"
-    rf"(?:/ ?|\b(?:an?|per|each|every|in) )(?:(?P<periods>{_NUMBER}) )?(?P<period>{'|'.join(PERIOD_HOURS)})s?"
+    rf"(?:at most |no more than )?(?P<count>{_NUMBER}) "
+    r"(?:false )?(?P<name>.*?) ??(?:(?:alert|alarm|positive)s? )?"
+    rf"\b(?:an?|per|each|every|in) (?:(?P<periods>{_NUMBER}) )?(?P<period>{'|'.join(PERIOD_HOURS)})s?"
 )
-_FILLER = re.compile(r"\b(false|alerts?|alarms?|positives?|of|for)\b")
 _EXAMPLE = '"one false chainsaw alert a week"'
 
 
 @dataclass(frozen=True)
 class AlertRate:
-    """At most `count` false alerts of each name, from one node, in `periods` periods.
+    """At most `count` false alerts from one node in `periods` periods. With no name, of each threat."""
 
-    With no names, it is about the threats.
-    """
-
-    names: tuple[str, ...]
+    name: str
     count: float
     period: str
     periods: float = 1
@@ -48,19 +44,14 @@ class AlertRate:
 
 
 def parse_goal(text: str) -> AlertRate:
-    """Read a number, what it counts and a period. The names are checked against the models later."""
-    match = _RATE.fullmatch(" ".join(text.casefold().split()).strip(".!\"'“”‘’"))
+    """Read a number, what it counts and a period. The name is checked against the models later."""
+    match = _RATE.fullmatch(" ".join(text.casefold().split()).rstrip("."))
     if not match:
         raise InputError(
             f'cannot understand the wish "{text}"; write it like {_EXAMPLE}, '
             f"with one of these periods: {', '.join(PERIOD_HOURS)}"
         )
-    count, periods = _number(match["count"]), _number(match["periods"] or "1")
+    count, periods = (float(_NUMBERS.get(word, word)) for word in (match["count"], match["periods"] or "1"))
     if not count or not periods:
         raise InputError(f"only a deaf node never errs; wish for something rare, such as {_EXAMPLE}")
-    names = (" ".join(name.split()) for name in re.split(r",|\b(?:and|or)\b", _FILLER.sub("", match["what"])))
-    return AlertRate(tuple(filter(None, names)), count, match["period"], periods)
-
-
-def _number(word: str) -> float:
-    return _NUMBERS[word] if word in _NUMBERS else float(word.replace(",", "."))
+    return AlertRate(match["name"], count, match["period"], periods)

@@ -54,7 +54,7 @@ def targets_of(goals: Sequence[AlertRate], config: Config, plan: Plan) -> list[T
     keys = {names.find(key, config, ("detect", key)): key for key in config.detect}
     targets: dict[str, TunedLabel] = {}
     for goal in goals:
-        labels = [names.find(name, validated({}, Origin("--wish")), ()) for name in goal.names]
+        labels = [names.find(goal.name, validated({}, Origin("--wish")), ())] if goal.name else []
         for label in labels or [threat for threat in THREATS if threat in plan.sound_rules]:
             if label in targets:
                 raise InputError(f"two wishes are about {label}; keep one")

@@ -1,4 +1,4 @@
-"""From wishes, recordings and verdicts to thresholds, with the plots and the sheet of suspects."""
+"""From goals, recordings and verdicts to thresholds, with the plots and the sheet of suspects."""
 
 import re
 from collections.abc import Sequence

@@ -5,22 +5,21 @@ from edge.tuning.goal import parse_goal
 
 
 @pytest.mark.parametrize(
-    ("text", "names", "per_week"),
+    ("text", "name", "per_week"),
     [
-        ("one false chainsaw alert a week", ("chainsaw",), 1),
-        ("“At most 2 false Gunshot alarms per day.”", ("gunshot",), 14),
-        ("a false alert every 2 weeks", (), 0.5),
-        ("0,5 false chainsaw and gunshot alerts/hour", ("chainsaw", "gunshot"), 84),
-        ("three false alerts for Tawny Owl in a fortnight", ("tawny owl",), 1.5),
-        ("1 false alert in one week", (), 1),
-        ("1 chainsaw/week", ("chainsaw",), 1),
-        ("1/week", (), 1),
-        ("one a day", (), 7),
+        ("one false alert a week", "", 1),
+        ("one false chainsaw alert a week", "chainsaw", 1),
+        ("two false gunshot alerts a month", "gunshot", 2 * 168 / 730),
+        ("a false gunshot alert every 3 months", "gunshot", 168 / 2190),
+        ("2 false Little Owl alerts a day", "little owl", 14),
+        ("At most 0.5 false Gunshot alarms per hour", "gunshot", 84),
+        ("3 Emberiza cia in a fortnight", "emberiza cia", 1.5),
+        ("one an hour", "", 168),
     ],
 )
-def test_a_wish_is_read_as_people_put_it(text, names, per_week):
+def test_a_wish_is_read_as_people_put_it(text, name, per_week):
     goal = parse_goal(text)
-    assert (goal.names, goal.per_hour * 168) == (names, pytest.approx(per_week))
+    assert (goal.name, goal.per_hour * 168) == (name, pytest.approx(per_week))
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,16 @@ import random
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
+import joblib
+import numpy as np
+import xgboost
+
 from edge.datasets.clips import TEST, Clip
 from edge.datasets.splits import for_testing, for_training, hold_out
-from edge.evaluation.baselines import boosting
 from edge.evaluation.baselines.features import SHIFTS_SEMITONES, Image, log_mel, mfcc
 from edge.evaluation.classification import Classification
 from edge.system.errors import InputError
@@ -21,6 +25,8 @@ from edge.system.storage import write_atomically
 REPORT_FORMAT = 1
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1
+XGBOOST = {"n_estimators": 100, "max_depth": 6, "learning_rate": 0.3, "objective": "multi:softmax"}
+"""The paper's settings. The others that it names are XGBoost's defaults."""
 
 ShiftedClip = tuple[Clip, int]
 """A clip, and its pitch shift in semitones."""
@@ -66,7 +72,7 @@ class BaselineResult:
     def save(self, folder: Path) -> None:
         """Write a JSON report and the confusion matrix, named after the recipe."""
         self.scores.save_confusion(folder / f"{self.recipe.name}.png", self.recipe.name)
-        report = {"format": REPORT_FORMAT, **asdict(self), "scores": self.scores.to_json()}
+        report = {"format": REPORT_FORMAT, **asdict(self)}
         write_atomically(folder / f"{self.recipe.name}.json", json.dumps(report).encode())
 
 
@@ -88,10 +94,11 @@ def split_examples(clips: Sequence[Clip], recipe: Baseline) -> tuple[list[Shifte
 class Experiment:
     """Runs recipes on one dataset, and keeps their spectrograms for the next recipe."""
 
-    def __init__(self, clips: Sequence[Clip], cache: Path | None = None) -> None:
+    def __init__(self, clips: Sequence[Clip], folder: Path | None = None) -> None:
+        """With a `folder`, the spectrograms are kept for later runs too."""
         self._clips = clips
-        self._cache = cache
-        self._log_mels: dict[tuple[ShiftedClip, tuple[int, ...]], Image] = {}
+        load, stored = lru_cache(1)(Clip.load), joblib.Memory(folder, verbose=0).cache(log_mel)
+        self._log_mel = cache(lambda clip, semitones, windows_ms: stored(load(clip), semitones, windows_ms))
 
     def run(self, recipe: Baseline, budget_s: float = math.inf) -> BaselineResult:
         """`budget_s` limits the CPU time of the CNN's training."""
@@ -104,34 +111,28 @@ class Experiment:
         labels = sorted({clip.label for clip, _ in train})
         if len(labels) < 2 or not test or (recipe.model == "cnn" and not validation):
             raise InputError("a baseline needs two or more classes, with three or more recordings each")
-        images, validation_images, test_images = (self._images(e, recipe) for e in (train, validation, test))
-        targets, validation_targets = ([labels.index(c.label) for c, _ in e] for e in (train, validation))
+        images, held_out, unseen = (self._images(each, recipe) for each in (train, validation, test))
+        targets, held_targets = ([labels.index(clip.label) for clip, _ in e] for e in (train, validation))
 
         began_s, epochs = time.process_time(), None
         if recipe.model == "xgboost":
-            predicted = boosting.classify(images, targets, test_images)
+            booster = xgboost.XGBClassifier(**XGBOOST, num_class=len(labels))
+            predicted = booster.fit(_band_means(images), targets).predict(_band_means(unseen))
         else:
-            from edge.evaluation.baselines.network import fit  # TensorFlow takes seconds to load
+            from edge.evaluation.baselines.network import classify  # TensorFlow takes seconds to load
 
-            network = fit(
-                images, targets, validation_images, validation_targets, budget_s=budget_s, seed=recipe.seed
+            predicted, epochs = classify(
+                (images, targets), (held_out, held_targets), unseen, budget_s, recipe.seed
             )
-            predicted, epochs = network.classify(test_images), network.epochs
         scores = Classification.of([clip.label for clip, _ in test], [labels[i] for i in predicted])
         trained_on = {clip.group for clip, _ in train}
         leaked = sum(clip.group in trained_on for clip, _ in test)
         return BaselineResult(recipe, scores, leaked, time.process_time() - began_s, epochs)
 
     def _images(self, examples: Sequence[ShiftedClip], recipe: Baseline) -> list[Image]:
-        windows_ms = recipe.windows_ms
-        shifts_due: dict[Clip, list[int]] = {}
-        for clip, semitones in examples:
-            if ((clip, semitones), windows_ms) not in self._log_mels:
-                shifts_due.setdefault(clip, []).append(semitones)
-        for clip, shifts in track(shifts_due.items(), "Spectrograms"):
-            samples = clip.load()
-            for semitones in shifts:
-                image = log_mel(samples, semitones, windows_ms, self._cache)
-                self._log_mels[(clip, semitones), windows_ms] = image
-        images = [self._log_mels[example, windows_ms] for example in examples]
+        images = [self._log_mel(*example, recipe.windows_ms) for example in track(examples, "Spectrograms")]
         return images if recipe.features == "mel" else [mfcc(image) for image in images]
+
+
+def _band_means(images: Sequence[Image]) -> np.ndarray:
+    return np.stack([image.mean(axis=1, dtype=np.float32).ravel() for image in images])

@@ -1,12 +1,11 @@
 """The CNN of the paper's Figure 9."""
 
-import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import keras
 import numpy as np
+from keras import layers
 from numpy.typing import NDArray
 
 from edge.evaluation.baselines.features import Image
@@ -18,27 +17,45 @@ BATCH = 32
 PATIENCE_EPOCHS = 5
 DROPOUT = 0.5
 
-
-@dataclass(frozen=True)
-class PaperCnn:
-    """A fitted CNN, with the scale of its input and the epochs that it ran for."""
-
-    model: keras.Model
-    mean: NDArray[np.float32]
-    deviation: NDArray[np.float32]
-    epochs: float = 0.0
-
-    def scaled(self, images: Sequence[Image]) -> NDArray[np.float32]:
-        return (np.stack(images).astype(np.float32) - self.mean) / self.deviation
-
-    def classify(self, images: Sequence[Image]) -> NDArray[np.int64]:
-        batches = (self.scaled(images[i : i + BATCH]) for i in range(0, len(images), BATCH))
-        return np.concatenate([self.model.predict_on_batch(batch).argmax(axis=1) for batch in batches])
+Labelled = tuple[Sequence[Image], Sequence[int]]
 
 
-def build(shape: tuple[int, ...], classes: int) -> keras.Model:
-    """The layers of Figure 9, compiled."""
-    layers = keras.layers
+def classify(
+    train: Labelled, validation: Labelled, unseen: Sequence[Image], budget_s: float, seed: int
+) -> tuple[NDArray[np.int64], float]:
+    """The class of each unseen image by the best epoch, and the epochs that were run.
+
+    Training ends when validation stops improving, or `budget_s` of CPU is spent.
+    """
+    keras.utils.set_random_seed(seed)
+    rng, (images, targets) = np.random.default_rng(seed), train
+    sample = np.stack([images[i] for i in rng.permutation(len(images))[:256]]).astype(np.float32)
+    # By band, since the first cepstral coefficient is a hundred times the size of the last.
+    mean, deviation = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None] + 1e-3
+    model = _network(images[0].shape, max(targets) + 1)
+
+    def predict(images: Sequence[Image]) -> NDArray[np.int64]:
+        batches = ((np.stack(images[i : i + BATCH]) - mean) / deviation for i in range(0, len(images), BATCH))
+        return np.concatenate([model.predict_on_batch(batch).argmax(axis=1) for batch in batches])
+
+    deadline = time.process_time() + budget_s
+    best_epoch, most_right, best_weights, seen = 0, -1, model.get_weights(), 0
+    for epoch in track(range(EPOCHS), "Training the CNN"):
+        for batch in np.split(rng.permutation(len(images)), range(BATCH, len(images), BATCH)):
+            inputs = (np.stack([images[i] for i in batch]) - mean) / deviation
+            model.train_on_batch(inputs, np.take(targets, batch))
+            seen += len(batch)
+            if time.process_time() > deadline:
+                break
+        if (right := int((predict(validation[0]) == validation[1]).sum())) > most_right:
+            best_epoch, most_right, best_weights = epoch, right, model.get_weights()
+        if time.process_time() > deadline or epoch - best_epoch >= PATIENCE_EPOCHS:
+            break
+    model.set_weights(best_weights)
+    return predict(unseen), seen / len(images)
+
+
+def _network(shape: tuple[int, ...], classes: int) -> keras.Model:
     model = keras.Sequential(
         [
             keras.Input(shape),
@@ -58,38 +75,3 @@ def build(shape: tuple[int, ...], classes: int) -> keras.Model:
     )
     model.compile(optimizer="adam", loss="sparse_categorical_crossentropy")
     return model
-
-
-def fit(
-    images: Sequence[Image],
-    targets: Sequence[int],
-    validation_images: Sequence[Image],
-    validation_targets: Sequence[int],
-    *,
-    budget_s: float = math.inf,
-    seed: int = 0,
-) -> PaperCnn:
-    """Train until validation stops improving or `budget_s` of CPU is spent; keep the best epoch."""
-    keras.utils.set_random_seed(seed)
-    rng = np.random.default_rng(seed)
-    sample = np.stack([images[i] for i in rng.permutation(len(images))[:256]]).astype(np.float32)
-    # By band, since the first cepstral coefficient is a hundred times the size of the last.
-    mean, deviation = sample.mean(axis=(0, 2))[:, None], sample.std(axis=(0, 2))[:, None] + 1e-3
-    model = build(images[0].shape, max(targets) + 1)
-    network = PaperCnn(model, mean, deviation)
-
-    deadline = time.process_time() + budget_s
-    best_epoch, best_hits, best_weights, seen = 0, -1, model.get_weights(), 0
-    for epoch in track(range(EPOCHS), "Training the CNN"):
-        for batch in np.split(rng.permutation(len(images)), range(BATCH, len(images), BATCH)):
-            model.train_on_batch(network.scaled([images[i] for i in batch]), np.take(targets, batch))
-            seen += len(batch)
-            if time.process_time() > deadline:
-                break
-        hits = int((network.classify(validation_images) == validation_targets).sum())
-        if hits > best_hits:
-            best_epoch, best_hits, best_weights = epoch, hits, model.get_weights()
-        if time.process_time() > deadline or epoch - best_epoch >= PATIENCE_EPOCHS:
-            break
-    model.set_weights(best_weights)
-    return PaperCnn(model, mean, deviation, seen / len(images))

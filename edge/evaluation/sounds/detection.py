@@ -29,12 +29,12 @@ class OperatingPoint:
 class ThreatCurve:
     """One threat's alerts, replayed at any threshold. A clip that is no threat counts as a look-alike."""
 
-    def __init__(self, label: str, events: Clips, background: Clips) -> None:
+    def __init__(self, label: str, clips: Clips, background: Clips) -> None:
         self.label = label
         self.background = Timeline.of_clips(background, label, default_rule(kind_of_sound(label), 1))
-        self._look_alikes = [each for each in events if label_of(each.clip.label) not in THREATS]
+        self._look_alikes = [each for each in clips if label_of(each.clip.label) not in THREATS]
         self.by_range: dict[str, list[ScoredClip[Clip]]] = {}
-        for each in events:
+        for each in clips:
             if label_of(each.clip.label) == label:
                 self.by_range.setdefault(each.clip.extra.get("range") or "clips", []).append(each)
 

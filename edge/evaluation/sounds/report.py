@@ -32,19 +32,19 @@ def evaluate(bundle: Bundle, datasets: Sequence[Path], backgrounds: Sequence[Pat
     clips, quiet_clips = _test_clips(datasets), _test_clips(backgrounds)
     out.mkdir(parents=True, exist_ok=True)
     detector, manifest = sounds_detector(bundle), bundle.manifest
-    events = score_clips(detector, [clip for clip in clips if label_of(clip.label) != BACKGROUND])
+    foreground = score_clips(detector, [clip for clip in clips if label_of(clip.label) != BACKGROUND])
     quiet = score_clips(detector, quiet_clips + [c for c in clips if label_of(c.label) == BACKGROUND])
 
     lines = [f"Model {bundle.version}"]
     report: dict[str, object] = {"format": FORMAT, "model": bundle.version}
-    if classification := _classify(events, manifest.labels):
-        classification.save_confusion(out / "confusion.png", bundle.manifest.name)
-        report["classification"] = classification.to_json()
+    if classification := _classify(foreground, manifest.labels):
+        classification.save_confusion(out / "confusion.png", manifest.name)
+        report["classification"] = asdict(classification)
         heading = (
-            f"Classification of the {classification.total} clips, of {len(events)}, whose label it knows"
+            f"Classification of the {classification.total} clips, of {len(foreground)}, whose label it knows"
         )
         lines += ["", heading, classification.table()]
-    curves = [ThreatCurve(label, events, quiet) for label in THREATS if label in manifest.labels]
+    curves = [ThreatCurve(label, foreground, quiet) for label in THREATS if label in manifest.labels]
     sweeps = {curve: [curve.at(threshold) for threshold in curve.background.sweep()] for curve in curves}
     for curve, sweep in sweeps.items():
         thresholds = {
@@ -69,9 +69,9 @@ def _test_clips(datasets: Sequence[Path]) -> list[Clip]:
     return [clip for path in datasets for clip in for_testing(read_dataset(path))]
 
 
-def _classify(events: Clips, labels: Sequence[str]) -> Classification | None:
+def _classify(clips: Clips, labels: Sequence[str]) -> Classification | None:
     truth, predicted = [], []
-    for each in events:
+    for each in clips:
         name = column_name(each.clip.label)
         if (label := name if name in labels else label_of(name)) in labels:
             truth.append(label)
@@ -84,7 +84,9 @@ def _describe(curve: ThreatCurve, points: dict[str, OperatingPoint]) -> Iterator
     for name, point in points.items():
         shares = point.found | {"look-alikes": point.look_alikes}
         parts = [
-            f"{kind} {hits}/{total} ({hits / total:.0%})" for kind, (hits, total) in shares.items() if total
+            f"{kind} {fired}/{total} ({fired / total:.0%})"
+            for kind, (fired, total) in shares.items()
+            if total
         ]
         if curve.background.hours:
             parts.append(f"{point.false_alerts} false alerts in {curve.background.hours:.2f} h")

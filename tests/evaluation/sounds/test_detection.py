@@ -19,7 +19,7 @@ def heard(label, peaks, seconds=10, **extra):
     return ScoredClip(Clip(Path(label), label, label, extra=extra), seconds, collector.table())
 
 
-EVENTS = [
+CLIPS = [
     heard("Gun shot", {5: 5, 6: 6}, range="near", onset_s="4.25"),
     heard("gunshot", {5: 1.5}, range="far"),
     heard("gunshot", {5: 0.5}, range="far"),
@@ -27,7 +27,7 @@ EVENTS = [
     heard("chainsaw", {5: 7}),
 ]
 HOUR = [heard("background", {100: 2, 104: 2, 900: 1, 2000: 0}, seconds=3600)]
-CURVE = ThreatCurve("gunshot", EVENTS, HOUR)
+CURVE = ThreatCurve("gunshot", CLIPS, HOUR)
 
 
 def test_false_alerts_are_counted_as_incidents_and_not_as_windows():

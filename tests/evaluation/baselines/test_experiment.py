@@ -43,10 +43,16 @@ def test_features_have_the_papers_shape_and_librosas_values():
 
 
 @pytest.mark.parametrize("semitones", [-2, 2])
-def test_a_shift_moves_the_pitch_and_has_its_own_place_in_the_cache(semitones, tmp_path):
-    assert loudest_hz(log_mel(tone(2000), 0, [93], tmp_path)) == pytest.approx(2000, rel=0.02)
-    shifted = log_mel(tone(2000), semitones, [93], tmp_path)
+def test_a_shift_moves_the_pitch(semitones):
+    shifted = log_mel(tone(2000), semitones, [93])
     assert loudest_hz(shifted) == pytest.approx(2000 * 2 ** (semitones / 12), rel=0.02)
+
+
+def test_a_later_run_takes_its_spectrograms_from_the_cache(dataset, tmp_path, monkeypatch):
+    recipe = Baseline("xgboost", "mel", (93,))
+    first = Experiment(read_dataset(dataset), tmp_path).run(recipe)
+    monkeypatch.setattr("edge.evaluation.baselines.features.melspectrogram", None)
+    assert Experiment(read_dataset(dataset), tmp_path).run(recipe).scores == first.scores
 
 
 def test_a_long_clip_is_cut_to_its_loudest_five_seconds():
@@ -81,6 +87,6 @@ def test_one_class_is_refused(dataset):
 
 def test_the_cnn_stops_within_an_epoch_when_its_budget_is_spent():
     images = list(np.random.default_rng(0).normal(size=(64, 16, 12, 3)).astype("f2"))
-    fitted = network.fit(images, [0, 1] * 32, images[:2], [0, 1], budget_s=0)
-    assert fitted.epochs == 0.5
-    assert set(fitted.classify(images[:2])) <= {0, 1}
+    predicted, epochs = network.classify((images, [0, 1] * 32), (images[:2], [0, 1]), images[:2], 0, seed=0)
+    assert epochs == 0.5
+    assert set(predicted) <= {0, 1}
