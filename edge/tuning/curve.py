@@ -27,8 +27,6 @@ _ROUNDING = 0.0005
 # A node that is always in an incident raises few new ones, and so would seem to meet any goal.
 _MOST_ALARMED = 0.2
 
-Counts = NDArray[np.int64]
-
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -36,7 +34,7 @@ class Curve:
 
     thresholds: NDArray[np.float64]
     hours: float
-    known_false: Counts
+    known_false: NDArray[np.int64]
     unheard: Sequence[NDArray[np.float64]]
     """The confidence of each incident that nobody has listened to."""
     examples: Mapping[str, NDArray[np.float64]]
@@ -49,13 +47,12 @@ class Curve:
     def index(self, threshold: float) -> int:
         return int(np.searchsorted(self.thresholds, threshold))
 
-    def alerts(self, unheard_below: float = np.inf) -> Counts:
+    def alerts(self, unheard_below: float = np.inf) -> NDArray[np.int64]:
         """Those known to be false, and the unheard ones under a confidence."""
         return self.known_false + np.array([(each < unheard_below).sum() for each in self.unheard], np.int64)
 
-    def found(self, source: str) -> Counts:
-        counts: Counts = (self.examples[source] >= self.thresholds[:, None]).sum(axis=1)
-        return counts
+    def found(self, source: str) -> NDArray[np.int64]:
+        return np.asarray((self.examples[source] >= self.thresholds[:, None]).sum(axis=1))
 
 
 def make_curve(
@@ -83,14 +80,8 @@ def make_curve(
 
     site = [i.confidence for i in said_real] + [verdict.confidence for verdict in judged if verdict.real]
     examples = {SITE_EXAMPLES: np.array(site), MODEL_EXAMPLES: np.array(target.examples)}
-    baseline = min(
-        [current]
-        + [
-            max(t for t in thresholds if t <= i.confidence)
-            for i in said_real
-            if i.confidence >= target.default
-        ]
-    )
+    findable = [i.confidence for i in said_real if i.confidence >= target.default]
+    baseline = max(t for t in thresholds if t <= min([current, *findable]))
     if verdicts.items:  # they exist only for what was over the threshold in force
         lowest_known = current
     else:

@@ -65,9 +65,8 @@ def read_answers(folder: Path) -> list[Suspect]:
     for row in read_table(folder / SHEET, _COLUMNS[1:]):
         if (real := is_real(row, "real")) is not None:
             label, recording = row.text("label").removeprefix("'"), Path(row.cells["recording"])
-            answers.append(
-                Suspect(label, recording, round(row.number("at_s")), row.number("confidence"), real)
-            )
+            at_s, confidence = round(row.number("at_s")), row.number("confidence")
+            answers.append(Suspect(label, recording, at_s, confidence, real))
     return answers
 
 

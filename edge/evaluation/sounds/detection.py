@@ -12,7 +12,7 @@ from edge.evaluation.thresholds import Timeline
 from edge.pipeline.incidents import logit_of
 from edge.pipeline.rules import default_rule
 
-Clips = Sequence[ScoredClip[Clip]]
+ScoredClips = Sequence[ScoredClip[Clip]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class OperatingPoint:
 class ThreatCurve:
     """One threat's alerts, replayed at any threshold. A clip that is no threat counts as a look-alike."""
 
-    def __init__(self, label: str, clips: Clips, background: Clips) -> None:
+    def __init__(self, label: str, clips: ScoredClips, background: ScoredClips) -> None:
         self.label = label
         self.background = Timeline.of_clips(background, label, default_rule(kind_of_sound(label), 1))
         self._look_alikes = [each for each in clips if label_of(each.clip.label) not in THREATS]
@@ -39,7 +39,7 @@ class ThreatCurve:
                 self.by_range.setdefault(each.clip.extra.get("range") or "clips", []).append(each)
 
     def at(self, threshold: float) -> OperatingPoint:
-        def share(clips: Clips) -> tuple[int, int]:
+        def share(clips: ScoredClips) -> tuple[int, int]:
             return len(self._first_hits_s(clips, threshold)), len(clips)
 
         found = {name: share(clips) for name, clips in sorted(self.by_range.items())}
@@ -51,6 +51,6 @@ class ThreatCurve:
         hits = self._first_hits_s(self.by_range[name], threshold)
         return [at_s - float(clip.extra["onset_s"]) for clip, at_s in hits if clip.extra.get("onset_s")]
 
-    def _first_hits_s(self, clips: Clips, threshold: float) -> list[tuple[Clip, float]]:
+    def _first_hits_s(self, clips: ScoredClips, threshold: float) -> list[tuple[Clip, float]]:
         hits = ((each.clip, each.evidence.of_label(self.label, logit_of(threshold))[0]) for each in clips)
         return [(clip, float(windows["end"][0] / RATE_HZ)) for clip, windows in hits if len(windows)]

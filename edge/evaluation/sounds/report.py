@@ -18,7 +18,7 @@ from edge.datasets.taxonomy import BACKGROUND, label_of
 from edge.detectors.kinds import THREATS
 from edge.evaluation.classification import Classification
 from edge.evaluation.scorer import score_clips
-from edge.evaluation.sounds.detection import Clips, OperatingPoint, ThreatCurve
+from edge.evaluation.sounds.detection import OperatingPoint, ScoredClips, ThreatCurve
 from edge.models.bundle import Bundle
 from edge.system.errors import InputError
 
@@ -69,7 +69,7 @@ def _test_clips(datasets: Sequence[Path]) -> list[Clip]:
     return [clip for path in datasets for clip in for_testing(read_dataset(path))]
 
 
-def _classify(clips: Clips, labels: Sequence[str]) -> Classification | None:
+def _classify(clips: ScoredClips, labels: Sequence[str]) -> Classification | None:
     truth, predicted = [], []
     for each in clips:
         name = column_name(each.clip.label)
@@ -98,19 +98,16 @@ def _describe(curve: ThreatCurve, points: dict[str, OperatingPoint]) -> Iterator
 
 def _draw(sweeps: dict[ThreatCurve, list[OperatingPoint]], path: Path) -> None:
     figure = Figure(figsize=(4.5 * len(sweeps), 3.6), layout="constrained")
-    for axes, (curve, sweep) in zip(
-        figure.subplots(1, len(sweeps), squeeze=False)[0], sweeps.items(), strict=True
-    ):
+    for number, (curve, sweep) in enumerate(sweeps.items(), 1):
+        axes = figure.add_subplot(1, len(sweeps), number)
         rates = [point.false_alerts / curve.background.hours for point in sweep]
         shares = [point.found | {"look-alikes": point.look_alikes} for point in sweep]
         for name, (_, total) in shares[0].items():
             if total:
                 axes.step(rates, [100 * share[name][0] / total for share in shares], where="post", label=name)
         axes.set_xscale("symlog", linthresh=1)
-        axes.set(
-            title=curve.label, xlabel="False alerts an hour", ylabel="Clips that fire (%)", ylim=(0, 102)
-        )
-        axes.set_xlim(left=0)
+        axes.set(title=curve.label, xlabel="False alerts an hour", ylabel="Clips that fire (%)")
+        axes.set(xlim=(0, None), ylim=(0, 102))
         axes.grid(alpha=0.3)
         axes.legend()
     figure.savefig(path, dpi=110)
