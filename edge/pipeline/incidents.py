@@ -173,7 +173,7 @@ class _Level:
             hits.append(hit)
         if len(hits) < rule.hits:
             return []
-        self.open[label] = HitRun(self._waiting.pop(label))
+        self.open[label] = HitRun(self._waiting.pop(label), self._possible)
         return [self._tell(label, "start", hit.end)]
 
     def _tell(self, label: str, phase: Phase, at: float) -> Detection:

@@ -179,3 +179,18 @@ def test_each_round_of_a_volley_is_counted_and_told_once(until_s):
 def test_an_update_gives_the_best_confidence_so_far():
     start, update, _ = play(Incidents(["x"], {"x": default_rule("gunshot", 0.9)}), {10: 3, 11: 9, 30: 3})
     assert start.peak == update.confidence < 0.96 < update.peak
+
+
+def test_a_faint_saw_soon_says_that_it_goes_on_and_then_spares_the_link():
+    incidents = Incidents(["x"], {"x": default_rule("chainsaw", 0.9, 0.5)})
+    _, *updates, _ = play(incidents, dict.fromkeys(range(3, 3600, 3), FAINT), until_s=3600)
+    assert 120 < updates[0].start / RATE_HZ < 140
+    assert len(updates) <= 6
+
+
+def test_a_surer_shot_does_not_wait_behind_an_hour_of_knocks():
+    logits = dict.fromkeys(range(30, 3600, 30), SURE) | {3610: 9}
+    incidents = Incidents(["x"], {"x": default_rule("gunshot", 0.9)})
+    *knocks, shot, _ = play(incidents, logits, 3614, [end_s - 1 for end_s in sorted(logits)])
+    assert (shot.phase, shot.onsets[-1]) == ("update", 3609 * RATE_HZ)
+    assert len(knocks) < 30
