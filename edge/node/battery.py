@@ -24,7 +24,7 @@ def read_level(settings: BatterySettings) -> float:
     return level
 
 
-class Power:
+class PowerState:
     def __init__(self, settings: BatterySettings | None) -> None:
         self.settings = settings
         self.tier: Tier = "normal"

@@ -17,7 +17,7 @@ from edge.mqtt.messages.alert import Alert, new_id
 from edge.mqtt.messages.topics import Topics
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.store import Entry
-from edge.node.battery import Power
+from edge.node.battery import PowerState
 from edge.node.identity import identify
 from edge.node.live_pipeline import LivePipeline
 from edge.node.state_dir import InUseError, claimed
@@ -104,7 +104,7 @@ def _disk(config: Config) -> tuple[Grade, str]:
 
 
 def _battery(config: Config) -> tuple[Grade, str]:
-    power = Power(config.battery)
+    power = PowerState(config.battery)
     power.update(boot_s())
     if power.problem:
         return "FAIL", power.problem.removeprefix("battery: ")

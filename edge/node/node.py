@@ -14,7 +14,7 @@ from edge.mqtt.messages.alert import Alert
 from edge.mqtt.messages.status import Status
 from edge.mqtt.outbox import Outbox
 from edge.mqtt.store import Delivery
-from edge.node.battery import Power
+from edge.node.battery import PowerState
 from edge.node.clips import Clips
 from edge.node.identity import identify
 from edge.node.last_good import LastGood
@@ -37,7 +37,7 @@ class Node:
         self.stopping = False
         self.identity = identify(config.node)
         self.clock = Clock(config.node.trust_clock, config.node.clock_error_ms)
-        self.power = Power(config.battery)
+        self.power = PowerState(config.battery)
         self.clips = Clips(folder / "clips", config.storage.clips_mb)
         self.outbox = Outbox(folder, config.storage.max_alerts, self.clips.make_room)
         self.budget = Budget(config.link.daily_kb, folder / "bytes-today")

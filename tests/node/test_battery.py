@@ -1,11 +1,11 @@
 import pytest
 
 from edge.config.node import BatterySettings
-from edge.node.battery import Power
+from edge.node.battery import PowerState
 
 
 def tiers(file, readings, **settings):
-    power, seen = Power(BatterySettings(file=file, **settings)), []
+    power, seen = PowerState(BatterySettings(file=file, **settings)), []
     for minute, reading in enumerate(readings):
         file.write_text(f"{reading}\n")
         power.update(60 * minute)
