@@ -67,7 +67,7 @@ class Routing(Section):
     """Kinds, sound classes, species and `faults`. By default threats, faults, and what the page adds."""
 
     def takes_node(self, node: str) -> bool:
-        return any(node == pattern or fnmatchcase(node, pattern) for pattern in self.nodes)
+        return any(fnmatchcase(node, pattern) for pattern in self.nodes)
 
 
 class AppriseSettings(Routing):

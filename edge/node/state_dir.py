@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edge.system.errors import InputError
+from edge.system.storage import is_forbidden
 
 
 class StateDirError(InputError):
@@ -33,8 +34,7 @@ def claimed(folder: Path) -> Iterator[None]:
         yield  # The card is too full even for a folder. Alerts go out from memory.
         return
     try:
-        # A card that has turned read-only is no reason to stop listening; a wrong owner is a mistake.
-        if not os.access(folder, os.W_OK) and not os.statvfs(folder).f_flag & os.ST_RDONLY:
+        if is_forbidden(folder):
             raise StateDirError(f"node.state_dir {folder}: this user may not write there")
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from edge.config.station import ForwardSettings, StationSettings
@@ -55,7 +56,14 @@ class Station:
         with self.database.reading() as db:
             query = "SELECT text FROM repairs WHERE abs(time_ms - ?) < ? ORDER BY time_ms DESC LIMIT 1"
             repairs = [text for (text,) in db.execute(query, (now_ms(), _REPAIR_SHOWN_MS))]
-        return [*filter(None, [self.problem]), *self.warnings.copy().values(), *repairs]
+            nodes = [node for (node,) in db.execute("SELECT id FROM nodes")]
+        unmatched = [
+            f'{name} is for the node "{pattern}", which the fleet does not have. Check its spelling.'
+            for name, target in self.settings.forward.targets().items()
+            for pattern in target.nodes
+            if nodes and not any(fnmatchcase(node, pattern) for node in nodes)
+        ]
+        return [*filter(None, [self.problem]), *self.warnings.copy().values(), *repairs, *unmatched]
 
     def warn(self, subject: str, text: str | None) -> None:
         """None takes the warning back."""

@@ -16,7 +16,7 @@ from edge.station.clock import now_ms
 from edge.station.migration import VERSION, columns_of, migrate, our_columns, version_of
 from edge.system import database_files
 from edge.system.errors import InputError
-from edge.system.storage import write_atomically
+from edge.system.storage import is_forbidden, write_atomically
 
 FILE_NAME = "station.db"
 KEEP_DAMAGED = 10
@@ -215,6 +215,8 @@ def sole_use(folder: Path) -> Iterator[None]:
     """Two stations on one folder would evict each other from the broker, and forward everything twice."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if is_forbidden(folder):
+            raise InputError(f"station.state_dir {folder}: this user may not write there")
         lock = sqlite3.connect(folder / "lock", timeout=0)
     except (OSError, sqlite3.OperationalError) as error:
         raise InputError(

@@ -73,7 +73,7 @@ def incidents_csv(db: Connection, since_ms: int | None, threats_only: bool, zone
 def _source(db: Connection, row: Row, points: dict[int, Location]) -> tuple[float | None, ...]:
     """An event's one place is that of all its hearers. Of two guns, each has the one that it helped fix."""
     places = store.of_event(db, row["event"]) if points and row["kind"] == "gunshot" else []
-    point = places[0] if len(places) == 1 and places[0].shape == "point" else points.get(row["id"])
+    point = places[0] if len(places) == 1 and places[0].is_position else points.get(row["id"])
     return (point.latitude, point.longitude, point.radius_m) if point else (None, None, None)
 
 

@@ -4,6 +4,7 @@ Silence is measured in the station's listening time, which runs only while it is
 So neither its outages nor its clock can make a node silent, or hide one that is.
 """
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ Condition = Literal[
     "resting",
     "starting",
     "deaf",
+    "refused",
     "asleep",
     "stopped",
     "offline",
@@ -26,16 +28,22 @@ Condition = Literal[
     "unknown",
     "planned",
 ]
-"""`offline`: its link dropped, and it is not overdue. `unknown`: no status yet. `planned`: never heard."""
+"""`refused`: the broker takes its status, but not its alerts. `offline`: its link dropped, and it is not
+overdue. `unknown`: no status yet. `planned`: never heard."""
 
 Freshness = Literal["live", "queued", "retained"]
 """A `queued` message may have waited at the broker. A `retained` one is the broker's copy of an old one."""
 
 WELL: tuple[Condition, ...] = ("listening", "low_battery", "resting", "unknown")
+OUT_OF_TOUCH: tuple[Condition, ...] = ("offline", "overdue")
+MANY_NODES = 5
+"""More than this, out of touch together, have one cause: a mast, or the broker's own link."""
 
 _USUAL_INTERVAL_S = 900
+_RETURN_MS = 2 * MINUTE_MS
 _UNWELL_GRACE_MS = 5 * MINUTE_MS
 _SOUND_MICROPHONES = ("ok", "starting", "off", "files")
+_REFUSAL = re.compile(r"the broker refuses \S+/alert/(chainsaw|gunshot) ")
 
 _LISTENED = "(SELECT listened_ms FROM station)"
 _SILENT = f"{_LISTENED} - quiet_since_ms > coalesce(allowance_ms, :allowance)"
@@ -181,17 +189,27 @@ def retire(db: Connection, node_id: str) -> None:
 
 
 def take_changes(db: Connection, now_ms: int, listened_ms: int) -> list[FleetNode]:
-    """The nodes that have fallen silent, or recovered, in `listened_ms` more of listening."""
-    db.execute("UPDATE station SET listened_ms = listened_ms + ?", (listened_ms,))
-    rows = db.execute(
-        f"""
-        {_NODES} WHERE NOT retired AND heard_ms IS NOT NULL AND iif(
-            silence_announced, condition IN {WELL}, {_SILENT} OR {_LISTENED} - unwell_since_ms > :grace
-        )
-        """,
-        _at(now_ms) | {"grace": _UNWELL_GRACE_MS},
-    )
-    changed = [FleetNode(*row) for row in rows]
+    """The nodes that have fallen silent, or recovered, in `listened_ms` more of listening.
+
+    Many that lost their links together are taken together, though each falls due and returns in its own time.
+    """
+
+    def where(condition: str) -> list[FleetNode]:
+        query = f"{_NODES} WHERE NOT retired AND heard_ms IS NOT NULL AND {condition}"
+        return [FleetNode(*row) for row in db.execute(query, _at(now_ms) | {"grace": _UNWELL_GRACE_MS})]
+
+    [(total_ms,)] = db.execute(
+        "UPDATE station SET listened_ms = listened_ms + ? RETURNING listened_ms", (listened_ms,)
+    ).fetchall()
+    changed = where(f"NOT silence_announced AND ({_SILENT} OR {_LISTENED} - unwell_since_ms > :grace)")
+    if any(node.condition == "overdue" for node in changed):
+        lost = where("NOT silence_announced AND reported = 'offline'")
+        changed = list(dict.fromkeys(changed + lost * (len(lost) > MANY_NODES)))
+    silent = where("silence_announced")
+    back = [node for node in silent if node.condition in WELL]
+    awaited = sum(node.condition in OUT_OF_TOUCH for node in silent)
+    if not awaited or awaited + len(back) <= MANY_NODES or total_ms % _RETURN_MS < listened_ms:
+        changed += back
     db.executemany(
         "UPDATE nodes SET silence_announced = NOT silence_announced WHERE id = ?",
         [(each.id,) for each in changed],
@@ -221,6 +239,9 @@ def _allowance_ms(interval_s: float | None) -> int:
 def _reported(status: Status) -> Condition:
     if status.state == "resting" and status.microphone and status.microphone.state not in _SOUND_MICROPHONES:
         return "deaf"
-    if status.state in ("listening", "resting") and status.battery and status.battery.tier != "normal":
-        return "low_battery"
+    if status.state in ("listening", "resting"):
+        if any(_REFUSAL.match(problem) for problem in status.problems):
+            return "refused"
+        if status.battery and status.battery.tier != "normal":
+            return "low_battery"
     return "offline" if status.state == "lost" else status.state

@@ -1,10 +1,11 @@
 """Folding alerts into incidents. Phases may come in any order, and the end may never come.
 
-A verdict covers only what the ranger had seen. So what a node hears after one is a further part of its
-incident, in a new event.
+A verdict covers only what the ranger had seen, and a notice only what had been heard. So what a node hears
+after a verdict, and a shot that stands apart in a long incident, is a further part of it, in a new event.
 """
 
 import re
+from datetime import timedelta
 from sqlite3 import Connection, Row
 from typing import Any
 
@@ -18,11 +19,12 @@ _REQUESTABLE_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_MS = 30 * DAY_MS
 _WINDOW_MS = 10_000
 """An incident's last window may reach this far past the sound."""
+_LONGEST_SHOOTING_MS = 30 * MINUTE_MS
 _SAW_HIT_MS = 2000
 _SAW_UPDATE_MS = 10 * MINUTE_MS
 
 _PARTS = """
-SELECT incidents.*, verdict, coalesce(verdict_ms, events.last_ms) AS verdict_ms
+SELECT incidents.*, verdict, category, coalesce(verdict_ms, events.last_ms) AS verdict_ms
 FROM incidents JOIN events ON events.id = event
 WHERE (name, node, incidents.kind, incidents.label, incidents.test) = (?, ?, ?, ?, ?) ORDER BY part
 """
@@ -72,6 +74,7 @@ def record(db: Connection, alert: Alert, arrived_ms: int, neighbours_km: float) 
 
 def fold(db: Connection, alert: Alert, arrival: int, arrived_ms: int, neighbours_km: float) -> int:
     """Add a stored alert to its incident, which is returned."""
+    alert = _at_last_round(alert)
     key = alert.incident, alert.node, alert.kind, alert.label, bool(alert.test)
     parts = db.execute(_PARTS, key).fetchall()
     part = _part_for(alert, parts)
@@ -103,14 +106,22 @@ def latest_alerts_json(db: Connection, limit: int) -> str:
     return f"[{bodies or ''}]"
 
 
+def _at_last_round(alert: Alert) -> Alert:
+    """An update that was held back is dated by its first round, but has the score and clip of its last."""
+    onsets_ms = alert.onsets_ms or (0,)
+    if alert.phase != "update" or (last_ms := round(max(onsets_ms))) < _WINDOW_MS:
+        return alert
+    time = alert.time + timedelta(milliseconds=last_ms)
+    return alert.model_copy(update={"time": time, "onsets_ms": tuple(each - last_ms for each in onsets_ms)})
+
+
 def _part_for(alert: Alert, parts: list[Row]) -> Row | None:
     """None if the alert opens a part."""
     if not parts or alert.kind not in THREATS or alert.test:
         return parts[-1] if parts else None
     last = parts[-1]
     if last["possible"] and not alert.possible:
-        open_ms = to_ms(alert.time) - last["claimed_ms"] + last["last_ms"] - last["began_ms"]
-        prompt = open_ms < shots.SAME_SOUND_MS
+        prompt = _open_ms(alert, last) < shots.SAME_SOUND_MS
         return last if (prompt or alert.kind == "chainsaw") and not last["verdict"] else None
     if alert.phase == "end":
         return None if last["verdict"] and _went_on(alert, parts) else last
@@ -118,7 +129,21 @@ def _part_for(alert: Alert, parts: list[Row]) -> Row | None:
         if (alert.possible or not part["possible"]) and _is_older(alert, parts[:number]):
             return part
     after_its_end = last["ended"] and to_ms(alert.time) - (last["claimed_ms"] or 0) > HOUR_MS
-    return None if last["verdict"] or after_its_end else last
+    return None if last["verdict"] or after_its_end or _is_another_shot(alert, parts) else last
+
+
+def _open_ms(alert: Alert, part: Row) -> int:
+    """From the part's beginning to the alert, by the node's clock."""
+    step_ms = to_ms(alert.time) - (part["claimed_ms"] or to_ms(alert.time))
+    return int(part["last_ms"] - part["began_ms"] + step_ms)
+
+
+def _is_another_shot(alert: Alert, parts: list[Row]) -> bool:
+    """Rain or a knocking branch can keep an incident open all night, and must not hide a real shot in it."""
+    if alert.kind != "gunshot" or alert.possible:
+        return False
+    is_peak = max(alert.peak or 0, alert.confidence) > max(part["confidence"] for part in parts)
+    return _open_ms(alert, parts[-1]) >= (shots.SAME_SOUND_MS if is_peak else _LONGEST_SHOOTING_MS)
 
 
 def _is_older(alert: Alert, parts: list[Row]) -> bool:
@@ -201,7 +226,12 @@ def _extend(db: Connection, alert: Alert, facts: dict[str, Any], part: Row) -> N
         "UPDATE events SET last_ms = (SELECT max(last_ms) FROM incidents WHERE event = ?1) WHERE id = ?1",
         (part["event"],),
     )
-    if not part["verdict"] and (alert.phase != "end" or part["possible"] > facts["possible"]):
+    # A faint saw's end can be the first word that it went on, and so promote it.
+    may_ring = part["possible"] > facts["possible"] or (part["category"], alert.kind) == (
+        "possible",
+        "chainsaw",
+    )
+    if not part["verdict"] and (alert.phase != "end" or may_ring):
         db.execute(_NEWS, facts)
     if alert.kind == "species" and not alert.test and part["verdict"] != "false":
         species.tally(db, alert.label, part["began_ms"], -1)

@@ -8,6 +8,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from edge.config.station import StationSettings
+from edge.detectors.kinds import THREATS
 from edge.mqtt.messages.alert import Alert
 from edge.mqtt.messages.requests import Reply
 from edge.mqtt.messages.status import Status
@@ -44,6 +45,8 @@ class Intake:
         # In a share group, the alerts that this station lacks went to another.
         self._gets_everything = settings.share_group is None
         self._logged: set[str] = set()
+        self._alerted: set[int] = set()
+        """The threat incidents that the present batch has added to."""
 
     def take(self, messages: Iterable[Incoming], now_ms: int, queued: bool = False) -> list[Event]:
         """Returns the events that are new or newly sure, once everything is on the disk.
@@ -51,6 +54,7 @@ class Intake:
         With no messages it does what has fallen due. `queued` messages may have waited at the broker.
         """
         with self.database.writing() as db:
+            self._alerted.clear()
             for message in messages:
                 freshness: Freshness = (
                     "retained" if isinstance(message, Retained) else "queued" if queued else "live"
@@ -61,6 +65,7 @@ class Intake:
             new = events.take_unannounced(db, now_ms)
             self._announce(db, new, now_ms)
             with self._survived(db, "follow-ups"):
+                self._announcer.alerts(db, sorted(self._alerted), now_ms)
                 self._announcer.timers(db, now_ms)
         return new
 
@@ -99,6 +104,8 @@ class Intake:
             count(db, "repeat")
         else:
             fleet.note_heard(db, alert.node, now_ms)
+            if alert.kind in THREATS:
+                self._alerted.add(incident)
             if alert.possible:
                 promotion.schedule(db, incident, now_ms)
         if alert.stream and alert.seq and self._gets_everything:
@@ -106,6 +113,7 @@ class Intake:
 
     def _status(self, db: Connection, status: Status, now_ms: int, freshness: Freshness) -> None:
         for incident in fleet.note_status(db, status, now_ms, freshness):
+            self._alerted.add(incident)
             shots.regroup(db, incident, self._neighbours_km)
             promotion.schedule(db, incident, now_ms)
         if status.state != "lost":

@@ -23,6 +23,9 @@ CHANCE_A_DAY = 1
 _THUNDER_NODES = 6
 _RAIN_NODES = 3
 _LATEST_SHOTS = 5
+_RECONNECT_MS = 2 * MINUTE_MS
+"""After an outage that they share, all nodes are back within this time."""
+_BETWEEN_UPDATES_MS = 20 * MINUTE_MS
 
 
 def schedule(db: Connection, incident: int, now_ms: int) -> None:
@@ -62,10 +65,13 @@ def _review(db: Connection, incident: Row, now_ms: int, neighbours_km: float) ->
         group = _group(db, incident, time_ms, neighbours_km)
         if len(group) < 2 or _is_waiting(db, group):
             continue
-        surroundings = _Surroundings(db, group, time_ms, neighbours_km)
+        # If the station's clock is slow, incidents are dated by that, and shots by the nodes'.
+        surroundings = _Surroundings(db, group, min(time_ms, incident["last_ms"]), neighbours_km)
         if surroundings.is_weather() or surroundings.is_chance():
             continue
-        if _is_young(incident, now_ms) and surroundings.may_start_raining():
+        if (_is_young(incident, now_ms) and surroundings.may_start_raining()) or (
+            _is_fresh_backlog(incident, now_ms) and surroundings.is_any_offline
+        ):
             return schedule(db, incident["id"], now_ms)
         for other in group[1:]:
             shots.merge(db, incident["id"], other["id"])
@@ -117,6 +123,11 @@ def _is_young(incident: Row, now_ms: int) -> bool:
     return not waited and incident["last_ms"] - incident["began_ms"] < MINUTE_MS
 
 
+def _is_fresh_backlog(incident: Row, now_ms: int) -> bool:
+    """Whether it waited for a link, behind which the rest of a thunderclap's hearers may still wait."""
+    return bool(incident["lateness_ms"] > MINUTE_MS and 0 <= now_ms - incident["arrived_ms"] < _RECONNECT_MS)
+
+
 def _goes_on(incident: Row) -> bool:
     """Two brief hits that are minutes apart also make one long incident."""
     often = incident["count"] >= SAW_HITS or incident["alerts"] >= 3 or not incident["count"]
@@ -140,8 +151,8 @@ class _Surroundings:
         self._db, self._group, self._time_ms, self._neighbours_km = db, group, time_ms, neighbours_km
         first = group[0]
         nodes = db.execute(
-            "SELECT id, latitude, longitude FROM nodes WHERE heard_ms IS NOT NULL AND NOT retired"
-        )
+            "SELECT id, latitude, longitude, reported FROM nodes WHERE heard_ms IS NOT NULL AND NOT retired"
+        ).fetchall()
         self._apart_km = {
             node["id"]: 0.0
             if None in (node["latitude"], first["latitude"])
@@ -149,6 +160,9 @@ class _Surroundings:
             for node in nodes
         } | {first["node"]: 0.0}
         self._near = {node for node, apart_km in self._apart_km.items() if apart_km <= 2 * neighbours_km}
+        self.is_any_offline = any(
+            node["reported"] == "offline" and node["id"] in self._near for node in nodes
+        )
         hours = Counter(
             (time_ms - last_ms) // HOUR_MS for _, last_ms in self._possible_between(time_ms - DAY_MS, time_ms)
         )
@@ -199,14 +213,17 @@ class _Surroundings:
         return others >= max(_RAIN_NODES, usual + 2 * math.sqrt(usual), share * len(nodes) - len(hearers))
 
     def _possible_between(self, from_ms: int, until_ms: int) -> list[tuple[str, int]]:
-        """The node and last hit of each incident of this kind that no sure threat explains."""
+        """The node and last hit of each incident of this kind that no sure threat explains.
+
+        A lasting one sends few updates, so it counts until its end comes.
+        """
         rows = self._db.execute(
             """
             SELECT node, incidents.last_ms FROM events CROSS JOIN incidents ON event = events.id
             WHERE events.kind = ?1 AND category IN ('possible', 'unchecked', 'checked')
-                AND events.last_ms >= ?2 AND (events.possible OR promoted IS NOT NULL)
-                AND incidents.last_ms >= ?2 AND began_ms <= ?3
+                AND events.last_ms >= ?2 - ?4 AND (events.possible OR promoted IS NOT NULL) AND began_ms <= ?3
+                AND incidents.last_ms >= ?2 - ?4 * (NOT ended AND (?1 = 'chainsaw' OR alerts > 1))
             """,
-            (self._group[0]["kind"], from_ms, until_ms),
+            (self._group[0]["kind"], from_ms, until_ms, _BETWEEN_UPDATES_MS),
         )
         return [(node, last_ms) for node, last_ms in rows]

@@ -3,12 +3,14 @@
 import math
 from sqlite3 import Connection, Row
 
+from edge.station.location.plane import Position
+
 _SLOWEST_SOUND_KM_S = 0.32  # at −20 °C
 _ONSET_ERROR_S = 2.0  # of two clocks, and of where two detectors put the onset
 _EARTH_RADIUS_KM = 6371
 
 SAME_SOUND_MS = 120_000
-"""A sure shot that comes later than this after a possible one began is another shot."""
+"""A shot that comes later than this after an incident began is another shot."""
 
 _COLUMNS = "incidents.*, verdict, events.possible AS quiet, promoted"
 _INCIDENT = f"SELECT {_COLUMNS} FROM incidents JOIN events ON events.id = event WHERE incidents.id = ?"
@@ -22,8 +24,6 @@ _SHOTS = "SELECT incident, time_ms FROM shots"
 _SAWS = """
 SELECT id AS incident, began_ms AS time_ms FROM incidents WHERE kind = 'chainsaw' AND synced AND NOT test
 """
-
-Position = tuple[float, float]
 
 
 def distance_km(here: Position, there: Position) -> float:
@@ -80,14 +80,19 @@ def place_of(row: Row) -> Position:
 def merge(db: Connection, incident: int, other: int) -> None:
     """Make one event of these incidents' events, which have no verdict."""
     events = db.execute(
-        "SELECT * FROM events WHERE id IN (SELECT event FROM incidents WHERE id IN (?, ?)) ORDER BY id",
+        """
+        SELECT *, (SELECT max(began_ms) FROM incidents WHERE event = events.id) AS joined_ms FROM events
+        WHERE id IN (SELECT event FROM incidents WHERE id IN (?, ?)) ORDER BY id
+        """,
         (incident, other),
     ).fetchall()
     if len(events) < 2:
         return
     kept, joining = (event["id"] for event in events)
-    notices = max(event["notices"] for event in events)
-    told = max(events, key=lambda event: event["notices"])
+    told, fresh = sorted(events, key=lambda event: -event["notices"])
+    # A notice of long ago, from a node that has fired ever since, does not stand for a neighbour's shot.
+    again = not fresh["notices"] and fresh["joined_ms"] - told["joined_ms"] > SAME_SOUND_MS
+    announced = bool(told["notices"] and told["announced"] and not again)
     sure = any(not (event["possible"] or event["promoted"]) for event in events)
     promoted = events[0]["promoted"] or events[1]["promoted"]
     db.execute("UPDATE incidents SET event = ? WHERE event = ?", (kept, joining))
@@ -103,7 +108,7 @@ def merge(db: Connection, incident: int, other: int) -> None:
         (
             *(max(event[name] for event in events) for name in ("last_ms", "arrival", "arrived_ms")),
             min(event["possible"] for event in events),
-            *(notices > 0, notices, told["withheld"], None if sure else promoted, kept),
+            *(announced, told["notices"], told["withheld"], None if sure else promoted, kept),
         ),
     )
 

@@ -40,7 +40,7 @@ def locate_shots(station: Station, stop: threading.Event) -> None:
             busy = station.is_storing and solve_pending(
                 station.database,
                 station.settings.neighbours_km,
-                lambda db, events: follow_ups.note_located(db, events, now_ms()),
+                lambda db, events: follow_ups.note_change(db, events, now_ms()),
             )
             wait_s = 0 if busy else _STEP_S
         except sqlite3.OperationalError:

@@ -41,8 +41,11 @@ _FAULTS = {
 }
 # By words of a node's own `problems`.
 _PROBLEMS = {
-    "read-only": Visit("card cannot be written", _CARD),
-    "damaged": Visit("a file on its card is damaged", _CARD),
+    **dict.fromkeys(("read-only", "cannot be written"), Visit("card cannot be written", _CARD)),
+    **dict.fromkeys(
+        ("damaged", "the last good", "bundle is used instead", "no threat can be heard"),
+        Visit("a file on its card is damaged", _CARD),
+    ),
     "gauge": Visit("battery gauge cannot be read", "a spare gauge and its wires"),
 }
 
@@ -60,12 +63,16 @@ def _visits(node: FleetNode, status: str | None) -> list[Visit]:
 
 @lru_cache(4096)  # every open page asks for the whole fleet every few seconds
 def _reported(status: str) -> tuple[Visit, ...]:
-    return tuple(_faults(Status.model_validate_json(status)))
+    try:
+        return tuple(_faults(Status.model_validate_json(status)))
+    except ValueError:  # a repaired file can hold a damaged row
+        return ()
 
 
 def _faults(status: Status) -> Iterator[Visit]:
     microphone, battery = status.microphone, status.battery
-    if status.state == "deaf" or (microphone and microphone.state in (*_DEAF, "flat")):
+    has_model = not any(problem.startswith("no threat can be heard") for problem in status.problems)
+    if (status.state == "deaf" and has_model) or (microphone and microphone.state in (*_DEAF, "flat")):
         yield _DEAF.get(microphone.state if microphone else "", _NO_SOUND)
     for fault in microphone.faults if microphone else ():
         if fault != "dead_channel":

@@ -26,3 +26,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def is_forbidden(folder: Path) -> bool:
+    """A wrong owner is a mistake. A card that has turned read-only is not, and is no reason to stop."""
+    return not os.access(folder, os.W_OK) and not os.statvfs(folder).f_flag & os.ST_RDONLY

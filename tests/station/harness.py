@@ -130,7 +130,7 @@ class Room(Client):
 
     def locate(self):
         while solve_pending(
-            self.database, 3, lambda db, events: follow_ups.note_located(db, events, self.now)
+            self.database, 3, lambda db, events: follow_ups.note_change(db, events, self.now)
         ):
             pass
 

@@ -9,6 +9,7 @@ from edge.station.simulated import SimulatedNode
 from tests.station.harness import km_north, titles
 
 WILL = "forest/a/status", b'{"v": 1, "node": "a", "state": "lost"}'
+REFUSAL = "the broker refuses forest/a/alert/gunshot (Not authorized); check its ACL"
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,8 @@ WILL = "forest/a/status", b'{"v": 1, "node": "a", "state": "lost"}'
         (DAY_MS, {"state": "asleep"}, "asleep"),
         (0, {"state": "resting", "microphone": {"state": "missing"}}, "deaf"),
         (0, {"state": "resting", "microphone": {"state": "off"}}, "resting"),
+        (0, {"problems": [REFUSAL]}, "refused"),
+        (0, {"problems": [REFUSAL.replace("alert", "possible")]}, "listening"),
     ],
 )
 def test_a_node_is_shown_by_what_it_last_said_and_when(room, age_ms, facts, condition):
@@ -133,6 +136,26 @@ class TestSilence:
             self.room.now += gap_ms
             notices.append(listen(3 * MINUTE_MS))
         assert notices == [[]] * 10 + [["Node a has gone silent"]]
+
+    def test_a_node_whose_alerts_the_broker_refuses_is_told(self, listen):
+        self.room.take(SimulatedNode("a", problems=[REFUSAL]).status(self.room.now))
+        assert listen(6 * MINUTE_MS) == ["Node a cannot alert: the broker's access list refuses its alerts"]
+
+    def test_a_mast_that_fails_is_one_notice_and_so_is_its_return(self, listen):
+        nodes, notices = [SimulatedNode(f"n{number}") for number in range(20)], []
+        for node in nodes:
+            self.room.take(node.status(self.room.now))
+            listen(MINUTE_MS // 2)
+        self.room.take(
+            *((node.topics.status, WILL[1].replace(b'"a"', f'"{node.name}"'.encode())) for node in nodes)
+        )
+        for _ in range(40):
+            notices += listen(MINUTE_MS)
+        for node in nodes[1:]:
+            self.room.take(node.status(self.room.now))
+            notices += listen(3000)
+        notices += listen(2 * MINUTE_MS)
+        assert notices == ["20 nodes have gone silent", "19 nodes are listening again"]
 
     def test_a_node_that_sends_only_alerts_becomes_overdue_too(self, listen):
         node = SimulatedNode("a")

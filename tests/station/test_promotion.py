@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from edge.mqtt.messages.status import Status
 from edge.station.clock import DAY_MS, HOUR_MS, MINUTE_MS
 from edge.station.promotion import WAIT_MS
 from tests.station.harness import placed_nodes, titles
@@ -123,3 +124,50 @@ def test_where_pairs_come_by_chance_every_day_it_takes_more_hearers(told):
     assert told(20 * MINUTE_MS) == []
     room.take(*(faint(node, room.now) for node in nodes[4:8]))
     assert len(told(WAIT_MS) + told(WAIT_MS)) == 1
+
+
+def test_rain_that_every_node_takes_for_one_long_saw_promotes_nothing(told):
+    room, notices = told.room, []
+    nodes = line_of_nodes(room, 6, 1)
+    for quarter in range(3):
+        for node in nodes:
+            room.take(
+                node.update(room.now, count=300 * quarter) if quarter else faint(node, room.now, "chainsaw")
+            )
+            notices += told(30_000)
+        told(12 * MINUTE_MS)
+    assert notices == []
+
+
+@pytest.mark.parametrize(("hearers", "notices"), [(8, 0), (2, 1)], ids=["thunder", "a shot"])
+def test_after_an_outage_the_first_two_nodes_to_return_do_not_decide_for_the_rest(told, hearers, notices):
+    room, sent = told.room, []
+    nodes, heard_ms = line_of_nodes(room, 8, 0.2), room.now
+    room.take(*((node.topics.status, Status(node=node.name, state="lost").encode()) for node in nodes))
+    told(20 * MINUTE_MS)
+    for node in nodes[:-1]:
+        room.take(*[faint(node, heard_ms)] * (node in nodes[:hearers]), node.status(room.now))
+        sent += told(WAIT_MS)
+    for _ in range(15):
+        sent += told(WAIT_MS)
+    assert len(sent) == notices
+
+
+def test_a_saw_that_only_its_end_promotes_is_new_on_the_page(told):
+    room = told.room
+    (a,) = placed_nodes(room, a=0)
+    room.take(faint(a, room.now, "chainsaw", count=1))
+    told(8 * MINUTE_MS)
+    looked = room.get("overview")["settled"]
+    room.take(a.end(room.now - 5 * MINUTE_MS, count=30))
+    assert len(told(WAIT_MS)) == room.get("overview", after=looked)["new_count"] == 1
+
+
+def test_rain_promotes_nothing_at_a_station_whose_clock_is_slow(told):
+    room, notices = told.room, []
+    nodes = line_of_nodes(room, 12, 0.5)
+    for node in nodes[::2]:
+        room.take(faint(node, room.now + HOUR_MS))
+        notices += told(WAIT_MS + 4000)
+    room.take(*(faint(node, room.now + HOUR_MS) for node in nodes[1:4:2]))
+    assert notices + told(WAIT_MS) + told(WAIT_MS) == []

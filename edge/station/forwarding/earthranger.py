@@ -68,6 +68,12 @@ class EarthRanger:
         response = self._call("POST", "events", event)
         if response.status_code == httpx.codes.FORBIDDEN:
             raise DeliveryError("its user may not create events of this type (403)")
+        if response.status_code == httpx.codes.BAD_REQUEST:
+            self._fields = None
+            raise DeliveryError(
+                "it refused the event (400); check its event_source, and that the site has the event type"
+                f' "{self._settings.event_type}"'
+            )
         require_taken(response)
         created = _data(response).get("id") if response.is_success else None
         return quote(str(created), safe="") if created else None

@@ -1,7 +1,7 @@
-"""When a shot's position is worth a notice of its own. It always comes after the shot's first notice."""
+"""What is learnt of a shot after its first notice: more hearers, and where it was fired."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from sqlite3 import Connection
 
 from edge.station.clock import MINUTE_MS
@@ -20,36 +20,50 @@ _WORTH_WALKING_M = 50
 def expect(db: Connection, notice: Notice, now_ms: int) -> None:
     """For a shot that has just had its notice."""
     db.execute(
-        "INSERT OR IGNORE INTO follow_ups (event, notice, due_ms) VALUES (?, ?, ?)",
+        """
+        INSERT INTO follow_ups (event, notice, due_ms) VALUES (?1, ?2, ?3)
+        ON CONFLICT DO UPDATE SET notice = ?2, due_ms = ?3, sent = 0
+        """,
         (notice.event, notice.encode().decode(), now_ms + SETTLE_MS),
     )
 
 
-def note_located(db: Connection, events: Iterable[int], now_ms: int) -> None:
+def note_change(db: Connection, events: Iterable[int], now_ms: int) -> None:
     db.executemany(
-        "UPDATE follow_ups SET due_ms = coalesce(due_ms, ?) WHERE event = ? AND sent < ?",
-        [(now_ms + SETTLE_MS, event, MOST) for event in events],
+        "UPDATE follow_ups SET due_ms = coalesce(due_ms, ?) WHERE event = ?",
+        [(now_ms + SETTLE_MS, event) for event in events],
     )
 
 
-def take_due(db: Connection, now_ms: int) -> Iterator[tuple[Notice, list[Location], int]]:
-    """The first notice, the places, and the follow-up's number."""
+def take_due(db: Connection, now_ms: int) -> list[tuple[int, Notice]]:
+    """The events whose changes have settled, with their first notices."""
     due = db.execute(
         """
         UPDATE follow_ups SET due_ms = NULL WHERE due_ms IS NOT NULL AND due_ms NOT BETWEEN ?1 + 1 AND ?1 + ?2
-        RETURNING *, (SELECT verdict FROM events WHERE id = event) AS verdict
+        RETURNING event, notice
         """,
         (now_ms, MINUTE_MS),
     )
-    for row in due.fetchall():
-        places = [place for place in store.of_event(db, row["event"]) if place.shape != "area"]
-        told = [Location.from_json(body) for body in json.loads(row["places"] or "[]")]
-        if row["verdict"] != "false" and any(_is_news(place, told) for place in places):
-            db.execute(
-                "UPDATE follow_ups SET sent = sent + 1, places = ? WHERE event = ?",
-                (json.dumps([place.to_json() for place in places]), row["event"]),
-            )
-            yield Notice.model_validate_json(row["notice"]), places, row["sent"] + 1
+    return [(event, Notice.model_validate_json(notice)) for event, notice in due.fetchall()]
+
+
+def note_hearers(db: Connection, event: int, first: Notice) -> None:
+    """Whoever takes the nodes of `first` has now had it."""
+    db.execute("UPDATE follow_ups SET notice = ? WHERE event = ?", (first.encode().decode(), event))
+
+
+def take_places(db: Connection, event: int) -> tuple[list[Location], int] | None:
+    """Its places and the follow-up's number, if they are worth one."""
+    sent, bodies = db.execute("SELECT sent, places FROM follow_ups WHERE event = ?", (event,)).fetchone()
+    places = [place for place in store.of_event(db, event) if place.shape != "area"]
+    told = [Location.from_json(body) for body in json.loads(bodies or "[]")]
+    if sent >= MOST or not any(_is_news(place, told) for place in places):
+        return None
+    db.execute(
+        "UPDATE follow_ups SET sent = sent + 1, places = ? WHERE event = ?",
+        (json.dumps([place.to_json() for place in places]), event),
+    )
+    return places, sent + 1
 
 
 def _is_news(place: Location, told: list[Location]) -> bool:

@@ -10,6 +10,16 @@ from edge.station.clock import DAY_MS, MINUTE_MS
 _LATE_MS = 10 * MINUTE_MS
 
 
+def plain_name(name: str) -> str:
+    """A label as it is compared: the page shows `dog_bark` as "Dog bark"."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def names_of(kind: str, label: str, common_name: str | None) -> set[str]:
+    """What a rule or a target's `kinds` may call an event."""
+    return {plain_name(name) for name in (kind, label, common_name) if name}
+
+
 @dataclass(frozen=True)
 class News:
     event: Row
@@ -43,6 +53,10 @@ class News:
     @property
     def nodes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(hearer["node"] for hearer in self.hearers))
+
+    @property
+    def names(self) -> set[str]:
+        return names_of(self.event["kind"], self.event["label"], self.event["common_name"])
 
     @property
     def is_threat(self) -> bool:

@@ -42,11 +42,12 @@ def queue(
 ) -> None:
     """It replaces what still waits on the same `subject`: a retry of "silent" must not follow "recovered"."""
     subject = subject or notice.id
-    db.execute("DELETE FROM deliveries WHERE subject = ?", (subject,))
-    db.executemany(
-        "INSERT INTO deliveries (target, subject, threat_ms, notice, queued_ms) VALUES (?, ?, ?, ?, ?)",
-        [(target, subject, threat_ms, notice.encode().decode(), now_ms) for target in targets],
-    )
+    for target in targets:
+        db.execute("DELETE FROM deliveries WHERE subject = ? AND +target = ?", (subject, target))
+        db.execute(
+            "INSERT INTO deliveries (target, subject, threat_ms, notice, queued_ms) VALUES (?, ?, ?, ?, ?)",
+            (target, subject, threat_ms, notice.encode().decode(), now_ms),
+        )
 
 
 def backlog(db: Connection, target: str) -> dict[str, Any]:

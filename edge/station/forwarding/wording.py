@@ -23,6 +23,7 @@ _SILENCES = {
     "deaf": "is deaf: its microphone gives no sound",
     "asleep": "has shut down: its battery is flat",
     "stopped": "was stopped",
+    "refused": "cannot alert: the broker's access list refuses its alerts",
     "starting": "has not finished starting",
 }
 _PROMOTIONS = {
@@ -85,14 +86,19 @@ class Wording:
             held,
             title,
             f"{last_hour} in the last hour, against {usual_a_day:g} on a usual day. While this lasts they are"
-            f" folded into one notice every {SUMMARY_EVERY_MS // MINUTE_MS} minutes, unless a neighbour hears"
-            " them too. Each is on the page.",
+            f" folded into one notice every {SUMMARY_EVERY_MS // MINUTE_MS} minutes, unless one scores higher"
+            " or a neighbour hears it too. Each is on the page.",
         )
 
+    def with_hearers(self, first: Notice, nodes: Sequence[str]) -> Notice:
+        text = _joined([first.text, f"It was heard by {_listed(nodes)} too."])
+        return first.model_copy(update={"nodes": (*first.nodes, *nodes), "text": text})
+
     def located(self, first: Notice, places: Sequence[Location], number: int) -> Notice:
-        """A follow-up of `first`. Only a single point is given as a place to go."""
-        point = places[0] if len(places) == 1 and places[0].shape == "point" else None
-        what = "located" if point else "in several places" if len(places) > 1 else "roughly located"
+        """A follow-up of `first`. Only a single position is given as a place to go."""
+        point = places[0] if len(places) == 1 and places[0].is_position else None
+        what = "located" if places[0].shape == "point" else "roughly located"
+        what = "in several places" if len(places) > 1 else what
         return first.model_copy(
             update={
                 "id": _digest(first.id, number),
@@ -121,10 +127,24 @@ class Wording:
             url=self._link(f"nodes/{quote(node.id, safe='')}"),
         )
 
-    def rule_ended(self, rule: NoticeRule, withheld: int, now_ms: int) -> Notice:
+    def nodes(self, many: Sequence[fleet.FleetNode], now_ms: int) -> Notice:
+        """For nodes that are all well again, or all out of touch."""
+        well, ids = many[0].condition in fleet.WELL, tuple(node.id for node in many)
+        return _notice(
+            new_id(),
+            "recovered" if well else "silent",
+            f"{len(ids)} nodes {'are listening again' if well else 'have gone silent'}",
+            [f"They are {_listed(ids)}.", "Check the link that they share." * (not well)],
+            now_ms,
+            nodes=ids,
+            url=self._link("nodes"),
+        )
+
+    def rule_ended(self, rule: NoticeRule, withheld: int, another_goes_on: bool, now_ms: int) -> Notice:
         what = "silent trial" if rule.type == "trial" else "mute"
         title = f"The {what} of {rule.node or 'the fleet'} has ended"
-        sentences = ["Threats are forwarded again.", f"Threats that had no notice meanwhile: {withheld}."]
+        state = "Another trial or mute is still on." if another_goes_on else "Threats are forwarded again."
+        sentences = [state, f"Threats that had no notice meanwhile: {withheld}."]
         nodes = (rule.node,) if rule.node else ()
         return _notice(new_id(), "recovered", title, sentences, now_ms, nodes=nodes, url=self._link(""))
 

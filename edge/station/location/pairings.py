@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.station.location.arrivals import SLOWNESS_S_PER_M, SLOWNESS_SHARE, Floats, Nodes
+from edge.station.location.arrivals import SLOWNESS_S_PER_M, SLOWNESS_SHARE, Doubles, Nodes
 
 Onset = tuple[int, float]
 """A node's index, and seconds."""
@@ -33,7 +33,7 @@ _ROUND_MISSED = 0.2
 
 @dataclass
 class Pairing:
-    times_s: Floats
+    times_s: Doubles
     """When the first round reached each node; NaN for a node that is left out."""
     onsets: frozenset[Onset]
     rounds: int
@@ -41,7 +41,7 @@ class Pairing:
     """How much likelier its onsets are as rounds than as strays, geometry aside."""
     log_evidence: float
     """Of the geometry."""
-    starts: list[Floats] = field(default_factory=list)
+    starts: list[Doubles] = field(default_factory=list)
 
     @property
     def hearers(self) -> set[int]:
@@ -77,7 +77,7 @@ def find_pairings(nodes: Nodes, onsets_s: Sequence[Sequence[float]], firsts: set
     return list(by_onsets.values())
 
 
-def _triples(nodes: Nodes, table: Floats) -> tuple[np.ndarray, Floats]:
+def _triples(nodes: Nodes, table: Doubles) -> tuple[np.ndarray, Doubles]:
     """Onsets at three nodes, each two no further apart in time than sound and the clocks allow."""
     of_nodes = np.array(list(itertools.combinations(range(len(table)), 3)), int).reshape(-1, 3)
     most = int((~np.isnan(table)).sum(axis=1).max())
@@ -91,7 +91,7 @@ def _triples(nodes: Nodes, table: Floats) -> tuple[np.ndarray, Floats]:
     return triples[kept], times_s[kept]
 
 
-def _crossings(corners: Floats, times_s: Floats) -> Floats:
+def _crossings(corners: Doubles, times_s: Doubles) -> Doubles:
     """Both places where each triple's hyperbolas cross, or come closest: all first ones, then all second.
 
     With r the distance to the first node, the other two give two planes in (x, y, r). They meet in a line,
@@ -110,8 +110,8 @@ def _crossings(corners: Floats, times_s: Floats) -> Floats:
 
 
 def _extended(
-    nodes: Nodes, table: Floats, places: Floats, triples: np.ndarray, triple_times_s: Floats
-) -> Floats:
+    nodes: Nodes, table: Doubles, places: Doubles, triples: np.ndarray, triple_times_s: Doubles
+) -> Doubles:
     """For each place, the onset at each node that is nearest to when the round is due, if any is near."""
     rows, travel_s = np.arange(len(places))[:, None], nodes.distances_m(places) * SLOWNESS_S_PER_M
     due_s = travel_s + (triple_times_s - travel_s[rows, triples]).mean(axis=1, keepdims=True)
@@ -126,7 +126,7 @@ def _extended(
 
 
 def _with_rhythm(
-    times_s: Floats, onsets_s: Sequence[Sequence[float]], firsts: set[Onset], log_evidence: float
+    times_s: Doubles, onsets_s: Sequence[Sequence[float]], firsts: set[Onset], log_evidence: float
 ) -> Pairing:
     """From one round to its volley: a lag that most of the hearers share is another round."""
     paired = {node: time_s for node, time_s in enumerate(times_s.tolist()) if not math.isnan(time_s)}

@@ -11,7 +11,8 @@ from edge.station.location.plane import Plane, Position, apart_m
 EARSHOT_M = 2000
 """A gun is taken to be this near to the node that heard it first."""
 
-Shape = Literal["point", "ambiguous", "area"]
+Shape = Literal["point", "unconfirmed", "ambiguous", "area"]
+"""In order of worth. `unconfirmed`: one place fits, but so could two guns that each reached other nodes."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Location:
     hearers: int
     rounds: int
     candidates: tuple[Circle, ...] = ()
-    """The places that fit an ambiguous location, the likeliest first."""
+    """The places that fit an ambiguous location, the likeliest first. If unconfirmed, the one-gun circle."""
     line: tuple[Position, ...] = ()
     """For an area with two timed hearers, the curve on which the gun lies."""
 
@@ -65,11 +66,20 @@ class Location:
     def centre(self) -> Position:
         return self.latitude, self.longitude
 
+    @property
+    def is_position(self) -> bool:
+        """Whether one place fits the times."""
+        return self.shape in ("point", "unconfirmed")
+
     def describe(self) -> str:
         nodes = f"{self.hearers} node{'s' * (self.hearers != 1)}"
         if self.shape == "point":
-            unchecked = self.hearers == 3 and self.rounds == 1
-            return f"Fired {_within(self)}, by the times at {nodes}{', if all heard one gun' * unchecked}."
+            return f"Fired {_within(self)}, by the times at {nodes}."
+        if self.shape == "unconfirmed":
+            return (
+                f"Uncertain position: {_within(self)}. The times at {nodes} fit its middle to"
+                f" {_reach(self.candidates[0])}, but cannot rule out two guns."
+            )
         if self.shape == "area":
             return f"Not located. Heard by {nodes}, so probably fired {_within(self)}."
         if len(self.candidates) == 1:
@@ -79,6 +89,9 @@ class Location:
 
 
 def _within(circle: Circle | Location) -> str:
+    return f"within {_reach(circle)} of {circle.latitude:.5f}, {circle.longitude:.5f}"
+
+
+def _reach(circle: Circle | Location) -> str:
     radius_m = circle.radius_m
-    reach = f"{math.ceil(radius_m)} m" if radius_m < 1000 else f"{math.ceil(radius_m / 100) / 10:g} km"
-    return f"within {reach} of {circle.latitude:.5f}, {circle.longitude:.5f}"
+    return f"{math.ceil(radius_m)} m" if radius_m < 1000 else f"{math.ceil(radius_m / 100) / 10:g} km"

@@ -6,12 +6,13 @@ and a poor geometry each make it wider, or split it.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.station.location.arrivals import SLOWNESS_S_PER_M, Floats, Nodes, Posterior
+from edge.station.location.arrivals import SLOWNESS_S_PER_M, Doubles, Nodes, Posterior
 from edge.station.location.pairings import Onset, Pairing, find_pairings
 from edge.station.location.plane import Plane, Position, apart_m
 from edge.station.location.shapes import EARSHOT_M, Circle, Location
@@ -28,6 +29,7 @@ _NEGLIGIBLE = 1e-4
 _SECOND_GUNS_PER_S = 0.03
 _ECHO_S = 1.5
 _WORST_CLOCK_MS = 500
+_AGREEING_CHI_SQUARE = 9
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,34 @@ class _Solver:
         for pairing, location in direct:
             others = {onset for other in pairings if other is not pairing for onset in other.onsets}
             if self._is_checked(pairing, location, left, others):
+                if location.shape == "point" and not self._is_confirmed(pairing, location, left):
+                    location = self._widened(pairing, location)
                 yield Gun(location, frozenset((node, at + self._origin_s) for node, at in pairing.onsets))
+
+    def _is_confirmed(self, pairing: Pairing, location: Location, strays: set[Onset]) -> bool:
+        """Whether it is ruled out that each node timed only the nearer of two guns.
+
+        A rhythm at three nodes does that, and so does a fifth node. A fourth does if it agrees well, and no
+        other disagrees.
+        """
+        hearers, rounds = pairing.hearers, Counter(node for node, _ in pairing.onsets)
+        if len(hearers) > 4 or sum(count > 1 for count in rounds.values()) >= 3:
+            return True
+        return (
+            len(hearers) == 4
+            and all(node in hearers for node, _ in strays & self._firsts)
+            and self._nodes.misfit(self._place(location), pairing.times_s) < _AGREEING_CHI_SQUARE
+        )
+
+    def _widened(self, pairing: Pairing, location: Location) -> Location:
+        """Two guns would each be near their own hearers, so the circle takes in all of those."""
+        (distances_m,) = self._nodes.distances_m(self._place(location)[None])
+        radius_m = math.ceil(max(_WIDEST_POINT_M, *distances_m[sorted(pairing.hearers)]))
+        fit = Circle(*location.centre, location.radius_m)
+        return replace(location, shape="unconfirmed", radius_m=radius_m, candidates=(fit,))
+
+    def _place(self, location: Location) -> Doubles:
+        return np.array(self._plane.metres(location.centre))
 
     def _is_checked(
         self, pairing: Pairing, location: Location, strays: set[Onset], others: set[Onset]
@@ -111,7 +140,7 @@ class _Solver:
         if len(hearers) == 3:
             doubts = strays | {(node, at) for node, at in others if node in hearers}
             return len(doubts) <= 1 and all(node in hearers for node, _ in doubts)
-        (distances_m,) = self._nodes.distances_m(np.array([self._plane.metres(location.centre)]))
+        (distances_m,) = self._nodes.distances_m(self._place(location)[None])
         due_s = location.time_ms / 1000 - self._origin_s + distances_m * SLOWNESS_S_PER_M
         lags_s = [at - due_s[node] for node, at in strays & self._firsts if node not in hearers]
         near_s = [lag_s for lag_s in lags_s if abs(lag_s) < _ECHO_S]
@@ -137,11 +166,11 @@ class _Solver:
                 explained.append((pairings[best], self._location(pairings[best], posteriors, shares)))
         return explained
 
-    def _location(self, pairing: Pairing, posteriors: Sequence[Posterior], shares: Floats) -> Location:
+    def _location(self, pairing: Pairing, posteriors: Sequence[Posterior], shares: Doubles) -> Location:
         order = [at for at in np.argsort(-shares).tolist() if shares[at] > _NEGLIGIBLE]
         places = np.concatenate([posteriors[at].places for at in order])
         weights = np.concatenate([posteriors[at].weights * shares[at] for at in order])
-        peaks: list[tuple[Floats, float]] = []
+        peaks: list[tuple[Doubles, float]] = []
         for peak, reach_m in (peak for at in order for peak in posteriors[at].peaks):
             if all(math.dist(peak, other) > min(reach_m + other_m, 2 * other_m) for other, other_m in peaks):
                 peaks.append((peak, reach_m))
@@ -166,23 +195,23 @@ class _Solver:
             () if is_point else candidates if len(candidates) > 1 else (whole,),
         )
 
-    def _circle(self, centre: Floats, places: Floats, weights: Floats) -> Circle:
+    def _circle(self, centre: Doubles, places: Doubles, weights: Doubles) -> Circle:
         radius_m = _quantile(np.hypot(*(places - centre).T), weights, _COVERED)
         return Circle(*self._plane.position(*centre.tolist()), math.ceil(radius_m))
 
 
-def _explanations(pairings: Sequence[Pairing]) -> Floats:
+def _explanations(pairings: Sequence[Pairing]) -> Doubles:
     """The probability of each two pairings together, in both orders, and on the diagonal of each alone."""
     alone = np.array([pairing.log_evidence + pairing.log_support for pairing in pairings])
     onsets = list({onset for pairing in pairings for onset in pairing.onsets})
     uses = np.array([[onset in pairing.onsets for onset in onsets] for pairing in pairings], float)
     logs = np.where(uses @ uses.T, -np.inf, np.add.outer(alone, alone) + math.log(_SECOND_GUNS_PER_S))
     np.fill_diagonal(logs, alone)
-    weights: Floats = np.exp(logs - logs.max())
+    weights: Doubles = np.exp(logs - logs.max())
     return weights / float(np.triu(weights).sum())
 
 
-def _rivals(pairings: Sequence[Pairing], weights: Floats, best: int) -> Floats:
+def _rivals(pairings: Sequence[Pairing], weights: Doubles, best: int) -> Doubles:
     """Each explanation gives its weight to whichever of its pairings shares most onsets with the best."""
     shared = [len(pairing.onsets & pairings[best].onsets) for pairing in pairings]
     shares = np.zeros(len(pairings))
@@ -197,11 +226,11 @@ def _is_echo(pairing: Pairing, other: Pairing) -> bool:
     return len(lags_s) >= max(len(pairing.hearers) - 1, 3) and bool(0 < lags_s.min() < _ECHO_S)
 
 
-def _centre(places: Floats, weights: Floats) -> Floats:
+def _centre(places: Doubles, weights: Doubles) -> Doubles:
     return np.array([_quantile(axis, weights, 0.5) for axis in places.T])
 
 
-def _quantile(values: Floats, weights: Floats, share: float) -> float:
+def _quantile(values: Doubles, weights: Doubles, share: float) -> float:
     order = np.argsort(values)
     return float(values[order][np.searchsorted(np.cumsum(weights[order]), share * weights.sum())])
 

@@ -1,15 +1,16 @@
 """Onsets into the database, and locations out of it. Nothing here solves."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from sqlite3 import Connection
+from typing import get_args
 
 from edge.mqtt.messages.alert import Alert
 from edge.station.location.plane import apart_m
-from edge.station.location.shapes import Location
+from edge.station.location.shapes import Circle, Location, Shape
 from edge.system.clock import UNKNOWN_ERROR_MS
 
 _MOST_PLACES = 8
-_SHAPES_IN_ORDER = ("point", "ambiguous", "area")
 
 
 def note_onsets(db: Connection, incident: int, alert: Alert) -> None:
@@ -57,11 +58,25 @@ def points_by_incident(db: Connection) -> dict[int, Location]:
 
 
 def _distinct(locations: Iterable[Location]) -> list[Location]:
-    """Each volley is solved by itself. Where two circles meet, the tighter stands for both."""
+    """Each volley is solved by itself. Where two circles meet, the tighter stands for both.
+
+    Two volleys that fit one place confirm it: two guns would not fire in step twice.
+    """
     places: list[Location] = []
-    for location in sorted(locations, key=lambda each: (_SHAPES_IN_ORDER.index(each.shape), each.radius_m)):
-        if len(places) < _MOST_PLACES and all(
-            apart_m(location.centre, place.centre) > location.radius_m + place.radius_m for place in places
-        ):
+    for location in sorted(locations, key=lambda each: (get_args(Shape).index(each.shape), each.radius_m)):
+        met = next((at for at, place in enumerate(places) if _meet(_fit(location), _fit(place))), None)
+        if met is None:
             places.append(location)
-    return places
+        elif location.shape == places[met].shape == "unconfirmed":
+            places[met] = replace(
+                places[met], shape="point", radius_m=_fit(places[met]).radius_m, candidates=()
+            )
+    return places[:_MOST_PLACES]
+
+
+def _fit(location: Location) -> Circle | Location:
+    return location.candidates[0] if location.shape == "unconfirmed" else location
+
+
+def _meet(one: Circle | Location, other: Circle | Location) -> bool:
+    return apart_m(one.centre, other.centre) <= one.radius_m + other.radius_m

@@ -22,7 +22,7 @@ class Waypoint:
 def source_waypoints(event: Event) -> Iterator[Waypoint]:
     name = _name(event)
     for location in event.locations:
-        words = {"point": "", "ambiguous": " (uncertain)", "area": " (middle of area)"}[location.shape]
+        words = {"point": "", "area": " (middle of area)"}.get(location.shape, " (uncertain)")
         for circle in location.candidates or (location,):
             yield Waypoint(
                 circle.latitude, circle.longitude, name + words, location.describe(), location.time_ms

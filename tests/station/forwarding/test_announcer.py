@@ -1,5 +1,7 @@
 """Clocks, bursts, floods, trials, mutes and routing."""
 
+import random
+
 import pytest
 from pydantic import ValidationError
 
@@ -81,13 +83,121 @@ class TestFlood:
         assert sorted(titles(told())) == ["Chainsaw at a", "Gunshot at a"]
         assert [notice["events"] for notice in told(HOUR_MS)] == [1]
 
+    @pytest.mark.parametrize("comes_with", ["its start", "its end"])
+    def test_a_shot_that_scores_above_the_flood_is_told_at_once(self, told, comes_with):
+        room, node = told.room, SimulatedNode("a")
+        self.fire(told, node, 8)
+        room.take(node.alert("gunshot", room.now, confidence=0.97 if comes_with == "its start" else 0.9))
+        room.take(node.end(room.now, confidence=0.97))
+        assert [(each["title"], each["confidence"]) for each in told()] == [("Gunshot at a", 0.97)]
+        assert [notice["events"] for notice in told(HOUR_MS)] == [2]
+
+    def test_a_lone_shot_after_the_flood_has_stopped_is_told_at_once(self, told):
+        node = SimulatedNode("a")
+        self.fire(told, node, 8)
+        told(8 * MINUTE_MS)
+        assert titles(self.fire(told, node, 1)) == ["Gunshot at a"]
+
+    def test_a_night_of_random_scores_and_gaps_is_still_folded(self, told):
+        room, node, rng, notices = told.room, SimulatedNode("a"), random.Random(0), []
+        for _ in range(120):
+            room.take(node.alert("gunshot", room.now, confidence=rng.uniform(0.9, 0.99)))
+            notices += told(2 * MINUTE_MS + round(rng.expovariate(1 / MINUTE_MS)))
+        notices += told(HOUR_MS)
+        assert len(notices) <= 25 and sum(notice.get("events", 1) for notice in notices) == 120
+
+    def test_a_backlog_that_comes_in_many_batches_is_folded_too(self, told):
+        room, node = told.room, SimulatedNode("a")
+        for batch in range(20):
+            room.take(*(node.alert("gunshot", room.now - DAY_MS + 8 * batch + n) for n in range(8)))
+        notices = told() + told(HOUR_MS)
+        assert (len(notices), sum(notice["events"] for notice in notices)) == (7, 160)
+
+    def test_a_neighbour_that_the_same_rain_keeps_faintly_busy_is_not_a_calm_one(self, told):
+        room, notices = told.room, []
+        a, b = placed_nodes(room, a=0, b=1)
+        for _ in range(30):
+            room.take(
+                a.alert("gunshot", room.now), b.alert("gunshot", room.now, possible=True, confidence=0.6)
+            )
+            notices += told(3 * MINUTE_MS)
+        assert len(notices) == 5 + 3
+
     def test_a_node_that_is_always_busy_has_a_higher_limit(self, told):
         node = SimulatedNode("a")
         self.fire(told, node, 5 * 16, every_ms=90 * MINUTE_MS)
         assert titles(self.fire(told, node, 9)).count("Gunshot at a") == 8
 
 
+class TestAnIncidentThatNeverEnds:
+    """A branch knocks every minute, so the node's one incident stays open."""
+
+    def knock(self, told, node, minutes):
+        told.room.take(node.alert("gunshot", told.room.now))
+        notices = told(MINUTE_MS)
+        for _ in range(minutes):
+            told.room.take(node.update(told.room.now))
+            notices += told(MINUTE_MS)
+        return notices
+
+    def test_it_is_told_again_every_half_hour(self, told):
+        assert titles(self.knock(told, SimulatedNode("a"), 70)) == [
+            "Gunshot at a",
+            *["Gunshot again at a"] * 2,
+        ]
+
+    def test_a_surer_shot_is_a_threat_of_its_own_at_its_own_time(self, told):
+        room, node = told.room, SimulatedNode("a")
+        self.knock(told, node, 10)
+        room.take(node.update(room.now - 50_000, confidence=0.98, onsets_ms=(0, 49_000)))
+        assert [(each["title"], each["confidence"]) for each in told()] == [("Gunshot again at a", 0.98)]
+        assert room.threats()[0]["began_ms"] == room.now - 1000
+
+    def test_it_does_not_swallow_its_neighbours_shot(self, told):
+        room = told.room
+        a, b, c = placed_nodes(room, a=0, b=1, c=2)
+        self.knock(told, a, 10)
+        for message in (a.update(room.now), b.alert("gunshot", room.now), c.alert("gunshot", room.now)):
+            room.take(message)
+        assert [notice["nodes"] for notice in told()] == [["a", "b"]]
+
+
 class TestRules:
+    @pytest.mark.parametrize(("clock_error_ms", "notices"), [(0, 0), (-5 * MINUTE_MS, 1)])
+    def test_a_muted_saw_that_arrives_after_the_mute_rings_only_if_its_time_is_in_doubt(
+        self, told, clock_error_ms, notices
+    ):
+        room, node = told.room, SimulatedNode("a")
+        room.take(node.status(room.now + clock_error_ms))
+        start_rule(room, "mute", 8, label="chainsaw")
+        told(10 * HOUR_MS)
+        room.take(node.alert("chainsaw", room.now - 5 * HOUR_MS))
+        assert len(told()) == notices
+        room.take(node.alert("chainsaw", room.now - HOUR_MS))
+        assert len(told()) == 1
+
+    def test_the_end_of_one_silence_does_not_claim_that_phones_ring_during_another(self, told):
+        start_rule(told.room, "trial", 24)
+        start_rule(told.room, "mute", 1, "a")
+        assert told(HOUR_MS)[0]["text"].startswith("Another trial or mute is still on.")
+        assert told(DAY_MS)[0]["text"].startswith("Threats are forwarded again.")
+
+    @pytest.mark.parametrize(("typed", "label"), [("tawny owl", "Strix aluco"), ("Dog bark", "dog_bark")])
+    def test_a_sound_can_be_named_as_the_page_shows_it(self, told, typed, label):
+        room, node = told.room, SimulatedNode("a")
+        start_rule(room, "notify", 1, label=typed)
+        room.take(node.alert(label, room.now, common_name="Tawny Owl" if " " in label else None))
+        assert len(told()) == 1
+
+    @pytest.mark.parametrize(
+        ("typed", "words"), [("Strix alucco", 'mean "Strix aluco"'), ("axe", 'No node listens for "axe"')]
+    )
+    def test_a_name_that_could_never_ring_is_refused(self, room, typed, words):
+        node = SimulatedNode("a")
+        room.take(node.status(room.now), node.alert("Strix aluco", room.now, common_name="Tawny Owl"))
+        answer = room.http.post("/api/rule", json={"type": "notify", "label": typed, "hours": 1})
+        assert answer.status_code == 400 and words in answer.json()["error"]
+
     def test_a_trial_records_threats_rings_only_for_tests_and_ends_by_itself(self, told):
         room, node = told.room, SimulatedNode("a")
         start_rule(room, "trial", 24)
@@ -167,6 +277,32 @@ def test_notices_are_routed_by_node_and_kind_and_no_threat_goes_unrouted(make_ro
     assert receivers("north-1", "Parus major") == []
     assert receivers("south", "chainsaw") == list(routes)
     assert receivers("north-1", None) == ["north"]
+
+
+def test_a_shot_reaches_the_patrol_of_a_node_that_heard_it_second(make_room, make_endpoint):
+    hook = make_endpoint()
+    routes = {"north": "north", "river": "river", "warden": "*"}
+    room = make_room(
+        forward={"webhook": [{"url": f"{hook.url}/{to}", "nodes": of} for to, of in routes.items()]}
+    )
+    north, river = placed_nodes(room, north=0, river=1)
+    for message in (north.alert("gunshot", room.now), river.alert("gunshot", room.now), river.end(room.now)):
+        room.take(message)
+        room.wait(MINUTE_MS)
+        room.deliver()
+    assert [(post.path[1:], post.body["nodes"]) for post in hook.posts] == [
+        ("north", ["north"]),
+        ("warden", ["north"]),
+        ("river", ["north", "river"]),
+    ]
+
+
+def test_a_route_to_a_node_that_the_fleet_lacks_is_named_on_the_page(make_room, make_endpoint):
+    room = make_room(forward={"webhook": {"url": make_endpoint().url, "nodes": ["north-*", "rivr"]}})
+    assert room.get("overview")["faults"] == []
+    placed_nodes(room, **{"north-1": 0, "river": 1})
+    (fault,) = room.get("overview")["faults"]
+    assert fault.startswith('webhook 1 is for the node "rivr"')
 
 
 def test_a_misspelt_kind_is_an_error():

@@ -1,6 +1,8 @@
+import json
 import re
 import uuid
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -27,7 +29,7 @@ class EarthRangerServer:
     """After the routes and event serializers of PADAS/er-server, and the sign-in of PADAS/er-client."""
 
     def __init__(self):
-        self.events, self.tokens, self.fail = {}, {"s3cret"}, {}
+        self.events, self.tokens, self.fail, self.fields = {}, {"s3cret"}, {}, SCHEMA
 
     def __call__(self, request):
         if (request.method, request.path) == ("POST", "/oauth2/token"):
@@ -42,7 +44,7 @@ class EarthRangerServer:
         )
         event = next((each for id_, each in self.events.items() if id_ in request.path), None)
         if route == "GET events/schema/eventtype/acoustic_detection":
-            return 200, {"data": {"schema": {"properties": SCHEMA}, "definition": list(SCHEMA)}}
+            return 200, {"data": {"schema": {"properties": self.fields}, "definition": list(self.fields)}}
         if route == "POST events":
             return self._create(request.body)
         if route == "POST event/ID/notes" and event and set(request.body) == {"text"}:
@@ -58,7 +60,7 @@ class EarthRangerServer:
     def _create(self, event):
         if (
             set(event) - EVENT_FIELDS
-            or set(event["event_details"]) - set(SCHEMA)
+            or set(event["event_details"]) - set(self.fields)
             or (event["event_type"], event["eventsource"]) != ("acoustic_detection", SOURCE)
             or event["priority"] not in (0, 100, 200, 300)
             or len(event["external_event_id"]) > 100
@@ -130,6 +132,26 @@ def test_a_refusal_is_on_the_page(start, login, words):
     room.take(SimulatedNode("a").alert("chainsaw", room.now))
     room.deliver()
     assert words in error(room)
+
+
+def test_a_site_that_lacks_the_event_type_is_told_so(start):
+    room = start(**LOGIN, event_type="missing")
+    room.take(SimulatedNode("a").alert("chainsaw", room.now))
+    room.deliver()
+    assert 'has the event type "missing"' in error(room)
+
+
+def test_every_field_of_the_documented_event_type_is_filled(server, start):
+    page = (Path(__file__).parents[3] / "docs/station-forwarding.md").read_text()
+    server.fields = json.loads(re.search(r'```json\n(\{"schema".*?)```', page, re.S)[1])["schema"][
+        "properties"
+    ]
+    room = start()
+    room.take(SimulatedNode("a").alert("chainsaw", room.now))
+    room.deliver()
+    (event,) = server.events.values()
+    assert event["event_details"].keys() == server.fields.keys()
+    assert [event["event_details"][key] for key in ("sound", "sensor", "score")] == ["chainsaw", "a", 0.9]
 
 
 def test_a_position_moves_the_shots_event_even_after_a_restart(server, start):

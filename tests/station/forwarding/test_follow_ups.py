@@ -7,6 +7,7 @@ import pytest
 from edge.station.clock import MINUTE_MS, now_ms
 from edge.station.forwarding.follow_ups import SETTLE_MS
 from edge.station.shots import distance_km
+from edge.station.simulated import SimulatedNode
 from tests.broker import wait_for
 from tests.station.harness import GUN, Radio, shot_at_five_nodes
 
@@ -29,6 +30,25 @@ def test_a_position_follows_the_first_notice_once_and_is_in_the_spreadsheet(told
     *rows, lone = csv.DictReader(io.StringIO(room.http.get("/api/incidents.csv").content.decode("utf-8-sig")))
     places = {(float(row["source_latitude"]), float(row["source_longitude"])) for row in rows}
     assert (len(rows), [*places], lone["source_error_m"]) == (5, [pytest.approx(GUN, abs=2e-4)], "")
+
+
+def test_one_round_at_three_nodes_has_a_wide_circle_until_a_second_shot_confirms_it(told):
+    room, follow_ups = told.room, []
+    places = (52, 23), (52.006, 23.002), (52, 23.008)
+    nodes = [SimulatedNode(f"n{n}", latitude=north, longitude=east) for n, (north, east) in enumerate(places)]
+    room.take(*(node.status(room.now) for node in nodes))
+    for phase in ("start", "update"):
+        timed = {"incident": "i", "phase": phase, "onsets_ms": (0,), "clock_error_ms": 1}
+        for node, place in zip(nodes, places, strict=True):
+            room.take(
+                node.alert("gunshot", room.now - 5000 + round(distance_km(GUN, place) / 0.00034), **timed)
+            )
+        room.locate()
+        follow_ups.append(told(MINUTE_MS)[-1])
+    assert [(each["title"].partition(" near")[0], each["source_error_m"] > 400) for each in follow_ups] == [
+        ("Gunshot roughly located", True),
+        ("Gunshot located", False),
+    ]
 
 
 def test_two_hearers_give_no_follow_up(told):

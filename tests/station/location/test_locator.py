@@ -55,7 +55,7 @@ def test_each_new_hearer_improves_the_one_location_and_a_possible_one_counts(roo
         fire(room, {at: node}, GUN, possible=index > 1 or None)
         [[location]] = solve(room)
         shapes.append((location.shape, location.hearers))
-    assert shapes == [("area", 1), ("area", 2), ("point", 3), ("point", 4)]
+    assert shapes == [("area", 1), ("area", 2), ("unconfirmed", 3), ("point", 4)]
     assert error_m(location) < 5
     with room.database.reading() as db:
         assert db.execute("SELECT count(*) FROM locations").fetchone()[0] == 1

@@ -10,6 +10,7 @@ from edge.station.location.solver import Hearer, locate
 
 PLANE = Plane((17.0, -89.0))
 RING = [(-420, -310), (380, -350), (460, 300), (-350, 410), (20, -520), (40, 560)]
+TRIANGLE = [RING[0], RING[1], RING[5]]
 GUN, OTHER_GUN = (-180, 90), (230, -120)
 NOW_S = 1.8e9
 
@@ -38,7 +39,7 @@ def test_the_plane_keeps_distances_anywhere(origin):
 
 
 @pytest.mark.parametrize("speed", [329, 353])
-@pytest.mark.parametrize("nodes", [[RING[0], RING[1], RING[5]], RING[:4], RING])
+@pytest.mark.parametrize("nodes", [RING[:4], RING])
 def test_a_shot_among_its_hearers_is_a_point_on_cold_days_and_hot(nodes, speed):
     [location] = locations({node: arrivals(node, speed=speed) for node in nodes})
     assert (location.shape, location.hearers) == ("point", len(nodes))
@@ -108,12 +109,23 @@ def test_two_guns_never_give_a_point_between_them(count):
         assert all(min(error_m(at, gun) for gun in guns) < 25 for at in found if at.shape == "point")
 
 
-def test_two_guns_that_each_node_hears_only_the_nearer_of_give_no_point_between():
+@pytest.mark.parametrize("nodes", [TRIANGLE, RING])
+def test_two_guns_that_each_node_hears_only_the_nearer_of_give_no_point_between(nodes):
     rng = np.random.default_rng(5)
     for _ in range(15):
         guns = [rng.uniform((-350, -300), (-150, 300)), rng.uniform((150, -300), (350, 300))]
-        found = locations({node: min(arrivals(node, gun) for gun in guns) for node in RING})
-        assert all(min(error_m(at, gun) for gun in guns) < 50 for at in found if at.shape == "point")
+        for at in locations({node: min(arrivals(node, gun) for gun in guns) for node in nodes}):
+            if at.is_position:
+                assert min(error_m(at, gun) for gun in guns) < (50 if at.shape == "point" else at.radius_m)
+
+
+def test_three_nodes_give_a_point_only_if_they_share_a_rhythm():
+    [single] = locations({node: arrivals(node) for node in TRIANGLE})
+    assert (single.shape, single.radius_m > 500) == ("unconfirmed", True)
+    assert error_m(single) < single.candidates[0].radius_m < 50
+    assert "cannot rule out two guns" in single.describe()
+    [volley] = locations({node: arrivals(node, fired_s=[0, 0.7]) for node in TRIANGLE})
+    assert (volley.shape, volley.radius_m < 50) == ("point", True)
 
 
 def test_two_hearers_give_an_area_and_a_line_through_the_gun():

@@ -85,7 +85,7 @@ async function update() {
 }
 
 function drawFrame() {
-  const badges = { incidents: overview.to_check, nodes: overview.nodes.filter((node) => node.visits.length || node.condition === "offline").length };
+  const badges = { incidents: overview.to_check, nodes: overview.nodes.filter((node) => node.visits.length || ["offline", "refused"].includes(node.condition)).length };
   redraw(document.querySelector("nav"), [badges, route.name], () =>
     Object.entries(VIEWS).map(([name, each]) =>
       h("a", { href: linkTo(name), "aria-current": name === route.name && "page", "data-key": name },

@@ -19,6 +19,7 @@ const WITHHELD = {
   folded: "This node fires far more than usual, so this was folded into one notice with its others.",
   trial: "No phone rang: it came during a silent trial.",
   muted: "No phone rang: notices were muted.",
+  history: "No phone rang: it is from before this station knew the node.",
 };
 
 // A ranger who listened to one threat gets the next one played; nobody else's phone makes a sound unasked.

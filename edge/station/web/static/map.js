@@ -85,7 +85,7 @@ export function makeMap(roomy = false) {
     shapes.clearLayers();
     if (basemap?.boundary.length) add(L.polyline(basemap.boundary.map(line), { className: "boundary", interactive: false }));
     for (const location of scene.locations) {
-      for (const circle of location.candidates.length ? location.candidates : [location]) {
+      for (const circle of location.shape === "ambiguous" ? location.candidates : [location, ...location.candidates]) {
         add(L.circle(at(circle), { radius: circle.radius_m, className: `error ${location.shape}`, interactive: false }));
       }
       if (location.line.length) add(L.polyline(line(location.line), { className: "bearing", interactive: false }));

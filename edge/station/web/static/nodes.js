@@ -147,6 +147,6 @@ function describe({ node, status, missing }) {
     ]),
     (rest.updates ?? []).map(updateLine),
     node.latitude != null && placeRow("Place", node, { node: node.id }),
-    (tone === "silent" || node.condition === "unknown") && h("button.quiet", { onclick: retire }, "This node was taken down: hide it"),
+    ((tone === "silent" && node.condition !== "refused") || node.condition === "unknown") && h("button.quiet", { onclick: retire }, "This node was taken down: hide it"),
   ];
 }

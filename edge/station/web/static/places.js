@@ -27,6 +27,7 @@ export function placeRow(title, position, gpx) {
 
 const SHAPES = {
   point: (each) => [`Fired here, within ${metres(each.radius_m)}`, "The gun is that near to the cross-hairs 19 times in 20."],
+  unconfirmed: (each) => [`Perhaps here, within ${metres(each.radius_m)}`, "Too few nodes timed it to rule out two guns, which could be anywhere in the wide dashed circle."],
   ambiguous: (each) => [`Perhaps here, within ${metres(each.radius_m)}`, "The times do not fix one place. Search the dashed circles, the likeliest first."],
   area: (each) => [`Middle of the area, ${metres(each.radius_m)} each way`, "Too few nodes timed it to give a position. It was fired somewhere in the dashed area."],
 };

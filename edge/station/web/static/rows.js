@@ -34,7 +34,7 @@ export const recentRows = (events) => events.length > 0 && [h("h2", {}, "Heard l
 export function rowContent(event) {
   const [first, ...others] = nodesOf(event);
   const [best] = event.locations;
-  const located = { point: ` · located to ${metres(best?.radius_m)}`, ambiguous: " · position uncertain" }[best?.shape];
+  const located = { point: ` · located to ${metres(best?.radius_m)}`, unconfirmed: " · position uncertain", ambiguous: " · position uncertain" }[best?.shape];
   return [
     h("span.what", {},
       h("span.title", {}, h("strong", {}, nameOf(event)), tags(event)),

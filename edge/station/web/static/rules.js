@@ -37,7 +37,9 @@ export function noticesPanel(node) {
   let label, hours;
 
   function drawFields() {
-    label = type.value === "notify" ? h("input", { required: true, placeholder: "axe, or Strix aluco" }) : h("select", {}, options(THREATS));
+    // A work crew explains a saw, and no shot.
+    label = type.value === "notify" ? h("input", { required: true, placeholder: "axe, or Tawny Owl" })
+      : h("select", {}, options(THREATS, type.value === "mute" ? "chainsaw" : ""));
     hours = h("select", {}, options(HOURS[type.value], USUAL_HOURS[type.value]));
     fields.replaceChildren(labelled("Sound", label), labelled("For", hours));
   }

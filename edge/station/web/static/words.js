@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 
 export const CONDITIONS = {
-  deaf: { word: "Deaf", tone: "bad", meaning: "It is in touch, but its microphone gives no sound." },
+  deaf: { word: "Deaf", tone: "bad", meaning: "It is in touch, but hears nothing." },
+  refused: { word: "Alerts refused", tone: "silent", meaning: "It hears, but the broker will not take its alerts. They wait on the node until the broker's access list is corrected." },
   overdue: { word: "Overdue", tone: "silent", meaning: "It has missed two reports. Its power or its link may be down." },
   asleep: { word: "Battery flat", tone: "silent", meaning: "It has shut down, and starts again when the sun has charged it." },
   stopped: { word: "Stopped", tone: "silent", meaning: "It was switched off." },

@@ -165,6 +165,11 @@ def test_a_trial_shows_on_every_view_and_lowering_a_threshold_says_what_it_lets_
     button(page, "End").tap()
     expect(page.locator("#silences")).to_be_empty()
 
+    page.tap("nav >> text=Nodes")
+    page.get_by_text("Mute all").click()
+    button(page, "Start").click()
+    expect(page.locator("#silences")).to_contain_text("Muted: no phone rings for Chainsaw at any node")
+
 
 def test_the_page_says_what_was_promoted_or_folded_and_what_could_not_be_forwarded(
     page, make_room, make_endpoint, serve
