@@ -79,9 +79,7 @@ def _bundle(config: Config, kind: BundleKind, without: Collection[BundleKind]) -
         return Bundle(Path(), Manifest(kind=kind, name="none", labels=(), thresholds={}), "none")
     section = config.sounds if kind == "sounds" else config.species
     try:
-        bundle = load_bundle(section.bundle or shipped(kind), kind)
-        for name in bundle.manifest.sha256:
-            bundle.read(name)
+        bundle = load_bundle(section.bundle or shipped(kind), kind).check()
     except InputError as error:
         raise config.origin.error((kind, "bundle"), str(error)) from error
     return bundle

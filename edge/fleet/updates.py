@@ -13,7 +13,7 @@ from edge.config.document import suggestion
 from edge.config.file import load_config
 from edge.fleet import keys
 from edge.fleet.record import FILE_NAME, KEYS, FleetRecord
-from edge.models.bundle import CARD, MANIFEST, Bundle
+from edge.models.bundle import MANIFEST, Bundle
 from edge.mqtt.broker import explain
 from edge.mqtt.connection import NO_RETAIN, Connection, Publication
 from edge.mqtt.messages import update
@@ -37,8 +37,8 @@ class _Sent(BaseModel):
 
 
 def files_of(bundle: Bundle) -> dict[str, bytes]:
-    """The card is for people, and stays behind."""
-    files = {name: bundle.read(name) for name in bundle.manifest.sha256 if name != CARD}
+    """What a node needs of it."""
+    files = {name: bundle.read(name) for name in bundle.listening_files}
     return files | {MANIFEST: (bundle.path / MANIFEST).read_bytes()}
 
 

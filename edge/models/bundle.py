@@ -18,6 +18,7 @@ from edge.system.storage import write_atomically
 FORMAT = 1
 MANIFEST = "manifest.json"
 CARD = "CARD.md"
+TUNING_PREFIX = "tuning"
 LONGEST_LABEL = 100
 EXAMPLES = "examples.npz"
 """Each label's best logit on its validation examples, from which `tune` prices a threshold."""
@@ -84,6 +85,17 @@ class Bundle:
     manifest: Manifest
     version: str
     """The name and a digest of everything in the bundle."""
+
+    @property
+    def listening_files(self) -> list[str]:
+        """All but those that only fine-tuning reads, which are most of a sounds bundle's bytes."""
+        return [name for name in self.manifest.sha256 if not name.startswith(TUNING_PREFIX)]
+
+    def check(self) -> Self:
+        """Raises unless every file that a listener may need is whole."""
+        for name in self.listening_files:
+            self.read(name)
+        return self
 
     def read(self, name: str) -> bytes:
         """A file's bytes, checked against the manifest."""

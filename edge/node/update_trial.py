@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from edge.audio.samples import RATE_HZ
 from edge.config.document import read_document
@@ -13,7 +14,7 @@ from edge.config.layers import laid_over
 from edge.detectors.evidence import Evidence
 from edge.detectors.sounds.listener import SoundListener
 from edge.detectors.species.listener import SpeciesListener
-from edge.models.bundle import Bundle, BundleKind, load_bundle
+from edge.models.bundle import Bundle
 from edge.pipeline.incidents import logit_of
 from edge.system.errors import InputError
 
@@ -22,6 +23,9 @@ _LOCAL = (
     *(("allow",), ("station",), ("node", "id"), ("node", "state_dir"), ("sounds", "bundle")),
     *(("species", "bundle"), ("mqtt", "username"), ("mqtt", "password"), ("mqtt", "tls")),
 )
+# The demo's scene, as `soundfile.write(_SCENE, demo.scene(), RATE_HZ, "OPUS", format="OGG")` writes it.
+# Synthesising it would take a node 50 MB, and keep it from listening meanwhile.
+_SCENE = Path(__file__).with_name("update_trial.opus")
 _THREATS_AT_S = {"gunshot": 18, "chainsaw": 26}
 # The scene is synthetic, so a good model may doubt it. A deaf one gives odds far under its threshold.
 _DOUBT = math.log(50)
@@ -38,24 +42,14 @@ def with_settings(config: Config, text: bytes, name: str) -> Config:
     return config.model_copy(update={section: getattr(merged, section) for section in values})
 
 
-def whole_bundle(folder: Path, kind: BundleKind) -> Bundle:
-    bundle = load_bundle(folder, kind)
-    for name in bundle.manifest.sha256:
-        bundle.read(name)
-    return bundle
-
-
 def try_bundle(bundle: Bundle) -> Iterator[None]:
-    """Play the demo's scene to it, a second for each step, so that a node can listen in between."""
-    from edge.node.demo import scene
-
+    """Play the scene to it, a second for each step, so that a node can listen in between."""
     sounds = bundle.manifest.kind == "sounds"
     listener = SoundListener(bundle) if sounds else SpeciesListener(bundle)
-    samples = scene()
     evidence: list[Evidence] = []
-    for start in range(0, len(samples), RATE_HZ):
+    for samples in soundfile.blocks(_SCENE, RATE_HZ, dtype="float32"):
         yield
-        evidence += listener.push(samples[start : start + RATE_HZ])
+        evidence += listener.push(samples)
     evidence += listener.flush()
     if not evidence or any(np.isnan(each.logits).any() for each in evidence):
         raise InputError("the model gives no scores for a test scene")

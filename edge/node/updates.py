@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from edge.config.file import Config
+from edge.models.bundle import load_bundle
 from edge.mqtt.budget import Budget
 from edge.mqtt.link import Link
 from edge.mqtt.messages.status import Status
@@ -25,7 +26,7 @@ from edge.mqtt.messages.update import (
 from edge.node.setup import Setup
 from edge.node.update_download import Download
 from edge.node.update_store import UpdateSlot, UpdateStore
-from edge.node.update_trial import try_bundle, whole_bundle, with_settings
+from edge.node.update_trial import try_bundle, with_settings
 from edge.system import memory
 from edge.system.errors import InputError, cause_of
 
@@ -95,9 +96,8 @@ class Updater:
                 if next(steps, "done"):
                     self._switching = None
         if self._in_force() != self._applied:
-            self._adopt(
-                node
-            )  # Should even going back fail, the node restarts, and so starts with what is good.
+            # Should even going back fail, the node restarts, and so starts with what is good.
+            self._adopt(node)
         self._report()
 
     def _fetch(self, node: "Node", link: Link, prefix: str) -> None:
@@ -165,7 +165,7 @@ class Updater:
         self._change(kind, attempts=slot.attempts + 1)
         self._laid_over(self._own, slot.offer)
         if kind != "settings" and slot.offer.files:
-            yield from try_bundle(whole_bundle(self._store.folder(slot.offer), kind))
+            yield from try_bundle(load_bundle(self._store.folder(slot.offer), kind))
         before = status()
         self._change(kind, state="probation")
         self._adopt(node)
@@ -225,7 +225,7 @@ class Updater:
         if offer.kind == "settings":
             return with_settings(config, (folder / SETTINGS_FILE).read_bytes(), offer.name)
         section = getattr(config, offer.kind).model_copy(
-            update={"bundle": whole_bundle(folder, offer.kind).path}
+            update={"bundle": load_bundle(folder, offer.kind).check().path}
         )
         return config.model_copy(update={offer.kind: section})
 

@@ -17,6 +17,7 @@ from edge.mqtt.connection import Connection
 from edge.mqtt.messages.update import CHUNK_BYTES, Offer, OfferedFile, chunk_topic, offer_topic, signed
 from edge.node import update_store, updates
 from edge.node.startup import started
+from edge.node.update_trial import try_bundle
 from edge.node.updates import BROKER_WITHIN_S, PROBATION_S
 from tests.broker import free_port, wait_for
 from tests.deploy.installed_broker import accepted
@@ -124,6 +125,19 @@ def test_a_bundle_waits_for_an_absent_node_is_tried_and_outlasts_a_restart(site,
     passed(ridge)
     assert ridge.sounds == SHIPPED.version
     assert not list((ridge.node.setup.config.node.state_dir / "updates").glob("*/*"))
+
+
+def test_what_only_fine_tuning_reads_is_not_sent_and_the_node_runs_without_it(site, tmp_path, untried):
+    bundle = site.send(new_bundle(tmp_path / "tuned", {"tuning.npz": bytes(100 * CHUNK_BYTES)}))
+    passed(ridge := site.boot())
+    assert ridge.node.budget.spent < 2 * NEW_BYTES
+    assert ridge.sounds == bundle.version
+    assert not list(ridge.node.setup.config.node.state_dir.rglob("tuning*"))
+
+
+@pytest.mark.parametrize("kind", ["sounds", "species"])
+def test_the_shipped_models_pass_the_trial(kind):
+    assert len(list(try_bundle(load_bundle(shipped(kind), kind)))) == 40
 
 
 def test_a_bundle_reaches_40_nodes_over_links_that_drop(tmp_path, models, untried):
