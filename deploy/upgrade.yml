@@ -10,8 +10,14 @@
       ansible.builtin.raw: "true"
       changed_when: false
 
+    # Otherwise a node that is away could be the first batch, and five would take an untried release.
+    - name: Count it in
+      ansible.builtin.group_by:
+        key: reached
+      changed_when: false
+
 - name: Upgrade one node and then five at a time, and stop at the first failure
-  hosts: nodes
+  hosts: reached
   gather_facts: false
   become: true
   serial: [1, 5]
@@ -28,6 +34,7 @@
       changed_when: false
 
     - name: Send what differs
+      when: not rollback | bool
       delegate_to: localhost
       become: false
       vars:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import socket
 import subprocess
@@ -12,57 +13,73 @@ _NEEDLESS = (
     *("apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_reap.service", "fstrim.timer", "getty.target"),
     *("ldconfig.service", "systemd-journal-catalog-update.service", "systemd-binfmt.service"),
 )
-# Emulation is slow, and slower still on a busy host.
 _KERNEL_OPTIONS = (
-    "root=/dev/vda rw console=ttyS0 systemd.show_status=error",
+    "root=/dev/vda rw console=ttyS0 quiet systemd.show_status=error systemd.ssh_auto=no",
     "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check nowatchdog",
-    "systemd.default_device_timeout_sec=1800 systemd.default_timeout_start_sec=1800 systemd.ssh_auto=no",
     *(f"systemd.mask={unit}" for unit in _NEEDLESS),
 )
+# A busy guest's clock advances 2 ns for each instruction. So the units' own timeouts hold, and no audio is
+# lost, however slow the host is.
+_EMULATOR = "qemu-system-x86_64 -accel tcg -icount shift=1 -cpu Nehalem -nodefaults -display none"
+_PATIENCE_S = 900
+
+
+def _tool(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def _ask(path, *questions):
+    """The last question's answer. One to a question that timed out may still come, so each has an id."""
+    with socket.socket(socket.AF_UNIX) as channel:
+        channel.settimeout(300)
+        channel.connect(str(path))
+        for command, arguments in questions:
+            number = random.getrandbits(30)
+            channel.sendall(json.dumps({"execute": command, "arguments": arguments, "id": number}).encode())
+        for line in channel.makefile():
+            if (answer := json.loads(line)).get("id") == number:
+                assert "return" in answer, answer
+                return answer["return"]
+    raise ConnectionError(f"{path} hung up")
 
 
 class Guest:
-    def __init__(self, folder, image, name, number, peer, memory_mb, *options):
-        self.disk, self.boot_partition = folder / f"{name}.disk", folder / f"{name}.boot"
-        self._image, self._agent, self._process = image, folder / f"{name}.agent", None
-        cable = (
-            f"local.type=unix,local.path={folder / name}.net,remote.type=unix,remote.path={folder / peer}.net"
+    def __init__(self, folder, name, number, peer, memory_mb, *options):
+        self._image, self._process = folder / "image", None
+        self._disk, self._boot, self._agent, self._monitor, log, cable = (
+            folder / f"{name}.{part}" for part in ("disk", "boot", "agent", "monitor", "log", "net")
         )
+        ends = f"local.type=unix,local.path={cable},remote.type=unix,remote.path={cable.with_stem(peer)}"
         self._command = [
-            *f"qemu-system-x86_64 -accel tcg -cpu Nehalem -m {memory_mb} -nodefaults -display none".split(),
-            *("-kernel", image / "kernel", "-initrd", image / "initrd"),
+            *_EMULATOR.split(),
+            *("-m", str(memory_mb), "-kernel", self._image / "kernel", "-initrd", self._image / "initrd"),
             *("-append", " ".join((*_KERNEL_OPTIONS, *options))),
-            *(
-                "-chardev",
-                f"file,id=console,append=on,path={folder / name}.log",
-                "-serial",
-                "chardev:console",
-            ),
-            *("-drive", f"file={self.disk},format=raw,if=virtio"),
-            *("-drive", f"file={self.boot_partition},format=raw,if=virtio"),
-            *("-netdev", f"dgram,id=cable,{cable}"),
+            *("-chardev", f"file,id=console,append=on,path={log}", "-serial", "chardev:console"),
+            *("-drive", f"file={self._disk},format=qcow2,if=virtio"),
+            *("-drive", f"file={self._boot},format=qcow2,if=virtio"),
+            *("-netdev", f"dgram,id=cable,{ends}"),
             *("-device", f"virtio-net-pci,netdev=cable,romfile=,mac=52:54:00:00:00:0{number}"),
             *("-chardev", f"socket,id=agent,path={self._agent},server=on,wait=off"),
-            *(
-                "-device",
-                "virtio-serial",
-                "-device",
-                "virtserialport,chardev=agent,name=org.qemu.guest_agent.0",
-            ),
-            *("-device", "virtio-rng-pci"),
+            *("-device", "virtio-serial", "-device", "virtio-rng-pci"),
+            *("-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"),
+            *("-qmp", f"unix:{self._monitor},server=on,wait=off"),
         ]
+
+    @property
+    def powered(self):
+        return self._process is not None and self._process.poll() is None
 
     def flash(self, *files):
         """A new disk, and a FAT partition of Raspberry Pi OS's size with these files and folders."""
-        subprocess.run(["cp", "--sparse=always", self._image / "prebuilt", self.disk], check=True)
-        self.boot_partition.unlink(missing_ok=True)
-        subprocess.run(
-            ["mkfs.vfat", "-F32", "-C", self.boot_partition, "524288"], check=True, capture_output=True
-        )
-        subprocess.run(["mcopy", "-s", "-i", self.boot_partition, *files, "::"], check=True)
+        fat = self._boot.with_suffix(".fat")
+        fat.unlink(missing_ok=True)
+        _tool("mkfs.vfat", "-F32", "-C", fat, "524288")
+        _tool("mcopy", "-s", "-i", fat, *files, "::")
+        for disk, base in ((self._disk, self._image / "prebuilt"), (self._boot, fat)):
+            _tool("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", base, disk)
 
-    def power_on(self):
-        self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL)
+    def power_on(self, *options):
+        self._process = subprocess.Popen([*self._command, *options], stdin=subprocess.DEVNULL)
         self.wait("mountpoint /boot/firmware")
 
     def cut_power(self):
@@ -70,43 +87,41 @@ class Guest:
             self._process.kill()
             self._process.wait()
 
+    def save(self, snapshot):
+        """Its memory and its disks."""
+        command = "human-monitor-command", {"command-line": f"savevm {snapshot}"}
+        error = _ask(self._monitor, ("qmp_capabilities", {}), command)
+        assert not error, error
+
+    def restore(self, snapshot):
+        self.power_on("-loadvm", snapshot)
+
     def run(self, script, fails=False):
         """What a bash script printed, run as root."""
         status, output = self._run(script)
         assert bool(status) == fails, f"{script}\nexited with {status}:\n{output}"
         return output.strip()
 
-    def wait(self, script, seconds=1800):
-        """Until the script succeeds."""
-        deadline, output = time.monotonic() + seconds, "the guest agent does not answer"
-        while time.monotonic() < deadline:
-            assert self._process.poll() is None, "QEMU has stopped"
+    def wait(self, script, every_s=10):
+        """Until the script succeeds. It waits longer on a busy host."""
+        began, output = time.monotonic(), "the guest agent does not answer"
+        while time.monotonic() - began < _PATIENCE_S * max(1, os.getloadavg()[1]):
+            assert self.powered, "QEMU has stopped"
             try:
                 status, output = self._run(script)
             except OSError:
                 status = 1
             if not status:
                 return output.strip()
-            time.sleep(5)
+            time.sleep(every_s)
         raise AssertionError(f"gave up waiting for: {script}\n{output}")
 
     def _run(self, script):
         arguments = ["-c", f"exec 2>&1; set -e; export {_ENVIRONMENT}\n{script}"]
-        started = self._ask("guest-exec", {"path": "/bin/bash", "arg": arguments, "capture-output": True})
-        while not (result := self._ask("guest-exec-status", started))["exited"]:
-            time.sleep(1)
-        return result.get("exitcode", 1), base64.b64decode(result.get("out-data", "")).decode(
-            errors="replace"
+        job = _ask(
+            self._agent, ("guest-exec", {"path": "/bin/bash", "arg": arguments, "capture-output": True})
         )
-
-    def _ask(self, command, arguments):
-        """An answer to an earlier question that timed out may still come, so each has an id."""
-        number = random.getrandbits(30)
-        with socket.socket(socket.AF_UNIX) as channel:
-            channel.settimeout(120)
-            channel.connect(str(self._agent))
-            channel.sendall(json.dumps({"execute": command, "arguments": arguments, "id": number}).encode())
-            for line in channel.makefile():
-                if (answer := json.loads(line)).get("id") == number:
-                    return answer["return"]
-        raise ConnectionError("the guest agent hung up")
+        while not (result := _ask(self._agent, ("guest-exec-status", job)))["exited"]:
+            time.sleep(2)
+        output = base64.b64decode(result.get("out-data", ""))
+        return result.get("exitcode", 1), output.decode(errors="replace")

@@ -36,12 +36,12 @@ def host(*command):
 
 class Run:
     def __init__(self, folder):
-        self.folder = folder
-        self.hub = Guest(folder, folder / "image", "hub", 1, "node", 1024, "cloud-init=disabled")
-        self.node = Guest(folder, folder / "image", "node", 2, "hub", 512)
+        self.folder, self.files = folder, folder / "files"
+        self.hub = Guest(folder, "hub", 1, "node", 1024, "cloud-init=disabled")
+        self.node = Guest(folder, "node", 2, "hub", 512)
 
     def prepare(self):
-        files = self.folder / "files"
+        files = self.files
         shutil.rmtree(files, ignore_errors=True)
         files.mkdir(parents=True)
         if not (self.folder / "image/disk").exists():
@@ -49,7 +49,7 @@ class Run:
         host("env", f"PYTHON={sys.executable}", "deploy/offline.sh", files / "forest-edge", "amd64", "trixie")
         host("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", files / "id_ed25519")
         (files / "nodes.csv").write_text(
-            f'id,latitude,longitude,microphone\n{NODE},49.07,13.35,"hw:0,1"\nvalley-02,49.06,13.37,\n'
+            f"id,latitude,longitude,microphone\n{NODE},49.07,13.35,Loopback\nvalley-02,49.06,13.37,\n"
         )
         # Emulation is too slow to listen for birds too.
         (files / "shared.yaml").write_text(
@@ -79,13 +79,8 @@ class Run:
         host("cp", "--sparse=always", self.folder / "image/disk", disk)
         host("unshare", "--mount", "--pid", "--net", "--fork", "tests/guest/prebuild.sh", disk, files)
 
-    def write_the_cards(self):
-        files = self.folder / "files"
-        self.hub.flash(*files.iterdir(), Path(__file__).with_name("phone.py"))
-        sounds = files / "scene.wav", files / "breeze.wav"
-        self.node.flash(*(files / "fleet/nodes" / NODE).iterdir(), files / "forest-edge", *sounds)
-
     def install_broker_and_station(self):
+        self.hub.flash(*self.files.iterdir(), Path(__file__).with_name("phone.py"))
         self.hub.power_on()
         self.hub.run(f"""
             cd {BOOT}
@@ -97,16 +92,20 @@ class Run:
         assert NODE in planned and "valley-02" in planned, planned
 
     def first_boot_with_a_power_cut(self):
+        sounds = self.files / "scene.wav", self.files / "breeze.wav"
+        self.node.flash(*(self.files / "fleet/nodes" / NODE).iterdir(), self.files / "forest-edge", *sounds)
         self.node.power_on()
-        self.node.wait("test -e /etc/forest-edge/password.txt")
+        self.node.wait("test -e /etc/forest-edge/password.txt", every_s=3)
         self.node.cut_power()
         self.node.power_on()
+        self._play("breeze.wav")
         self.node.wait("systemctl is-active forest-edge-first-boot")
         self.node.wait("! systemctl is-active forest-edge-first-boot")
-        print(self.node.run(f"cat {BOOT}/forest-edge-report.txt"))
+        print(report := self.node.run(f"cat {BOOT}/forest-edge-report.txt"))
+        assert "ok    microphone" in report and "FAIL" not in report
         self.node.run(f"systemctl is-active forest-edge; test ! -e {BOOT}/forest-edge-settings")
         self.hub.wait('grep \'"type": *"test"\' /root/notices')
-        password = next((self.folder / "files/fleet/nodes" / NODE).rglob("password.txt")).read_text().strip()
+        password = next((self.files / "fleet/nodes" / NODE).rglob("password.txt")).read_text().strip()
         self.node.run(f"sync; grep -c {password} /dev/vdb", fails=True)
 
     def alert_reaches_the_phone_over_tls(self):
@@ -144,9 +143,10 @@ class Run:
         self.node.cut_power()
         self.hub.run("systemctl start mosquitto")
         self.node.power_on()
-        self.hub.wait(f'test $({self._station("alerts")} | grep -o \'"kind":"gunshot\' | wc -l) -gt {before}')
         self._wait_until_listening()
+        self.hub.wait(f'test $({self._station("alerts")} | grep -o \'"kind":"gunshot\' | wc -l) -gt {before}')
         self.node.wait('grep \'"state":"probation".*"attempts":2\' /var/lib/forest-edge/updates/state.json')
+        self.node.wait('grep \'"state":"active"\' /var/lib/forest-edge/updates/state.json', every_s=30)
         print(self.node.run(f"grep -E 'VmHWM|VmRSS' /proc/{MAIN_PID.format('forest-edge')}/status"))
 
     def station_takes_a_new_password(self):
@@ -197,7 +197,7 @@ class Run:
         self.node.run(f"""
             systemctl stop sound || true
             systemd-run --collect --unit=sound --working-directory={BOOT} sh -c \
-                'aplay -D plughw:0,0 {name}; while :; do aplay -D plughw:0,0 breeze.wav || sleep 1; done'""")
+                'aplay -D plughw:0,1 {name}; while :; do aplay -D plughw:0,1 breeze.wav || sleep 1; done'""")
 
     def _wait_until_listening(self):
         self._play("breeze.wav")
@@ -223,23 +223,41 @@ STEPS = [name for name in vars(Run) if not name.startswith("_")]
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the disks, about 6 GB; the Debian image is kept there")
-    parser.add_argument("--from", dest="first", choices=STEPS, default=STEPS[0], help="go on after a failure")
+    parser.add_argument(
+        "--from",
+        dest="first",
+        choices=STEPS,
+        default=STEPS[0],
+        help="go on from the snapshot before this step",
+    )
     arguments = parser.parse_args()
-    run, start = Run(arguments.folder.resolve()), STEPS.index(arguments.first)
+    run = Run(arguments.folder.resolve())
+    guests = run.hub, run.node
     try:
-        if start > STEPS.index("install_broker_and_station"):
-            run.hub.power_on()
-            run.hub.run(f"systemd-run --unit=phone python3 {BOOT}/phone.py")
-        if start > STEPS.index("first_boot_with_a_power_cut"):
-            run.node.power_on()
-            run._wait_until_listening()
-        for step in STEPS[start:]:
+        if STEPS.index(arguments.first) > STEPS.index("install_broker_and_station"):
+            run.hub.restore(arguments.first)
+        if STEPS.index(arguments.first) > STEPS.index("first_boot_with_a_power_cut"):
+            run.node.restore(arguments.first)
+        for step in STEPS[STEPS.index(arguments.first) :]:
             began = time.monotonic()
+            _save(guests, step)
             getattr(run, step)()
             print(f"passed  {step.replace('_', ' ')} ({time.monotonic() - began:.0f} s)", flush=True)
+    except (AssertionError, KeyboardInterrupt):
+        _save(guests, "failed")
+        for guest in guests:
+            if guest.powered:
+                print(guest.run("journalctl -b -n 40 -u 'forest-edge*' -u mosquitto"))
+        raise
     finally:
-        run.node.cut_power()
-        run.hub.cut_power()
+        for guest in guests:
+            guest.cut_power()
+
+
+def _save(guests, snapshot):
+    for guest in guests:
+        if guest.powered:
+            guest.save(snapshot)
 
 
 if __name__ == "__main__":
