@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.audio.samples import Floats
 from edge.detectors.evidence import Evidence
 from edge.pipeline.incidents import Detection, Incidents, logit_of
 from edge.pipeline.rounds import TimedEvidence, rounds_of
 from edge.pipeline.rules import Rule
 
-Floats = NDArray[np.float32]
 Rows = NDArray[np.void]
 
 WINDOW_ROW = np.dtype(

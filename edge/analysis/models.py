@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from edge.audio.conditioner import Conditioner
+from edge.audio.health import Health
 from edge.audio.samples import RATE_HZ, Samples
 from edge.config.file import Config
 from edge.detectors.evidence import Evidence
@@ -16,6 +17,7 @@ from edge.detectors.species.listener import SpeciesListener
 from edge.detectors.species.settings import SecondOpinion
 from edge.models.bundle import Bundle, BundleKind, Manifest, load_bundle, shipped
 from edge.system.errors import InputError
+from edge.system.kernel_loading import leave_compiler_unloaded
 
 
 class NoListener:
@@ -45,6 +47,7 @@ class Models:
     @classmethod
     def load(cls, config: Config, running: Self | None = None, without: Collection[BundleKind] = ()) -> Self:
         """A listener of `running` whose files have not changed is kept, and so is what it has heard."""
+        leave_compiler_unloaded()
         sounds_bundle, species_bundle = (
             _bundle(config, "sounds", without),
             _bundle(config, "species", without),
@@ -66,7 +69,9 @@ class Models:
         chirps = np.sin(2 * np.pi * seconds * (3000 + 4000 * seconds)) * (seconds > 0.3)
         hiss = np.sin(1e9 * seconds**2)  # Aliased to noise; numpy.random would cost megabytes to load.
         samples = (0.1 * chirps + 0.001 * hiss).astype(np.float32)
-        Conditioner(RATE_HZ).push(np.zeros((RATE_HZ, 1), np.float32))
+        health = Health()
+        health.push_frames(samples[:, None])
+        health.push_samples(*Conditioner(RATE_HZ).push(samples[:, None]))
         for listener in (self.sounds, self.species):
             if not (running and listener in (running.sounds, running.species)):
                 for _ in range(8):

@@ -16,8 +16,8 @@ from edge.pipeline.lanes import Lane
 from edge.pipeline.rules import Rule, default_rule
 from edge.pipeline.schedule import Site, Window
 
-# Nobody runs for a bird, so its alert may wait. Just under 8 s, since resampled blocks vary in length.
-_SPECIES_BATCH_S = 7.75
+# Nobody runs for a bird, so its alert may wait. Just under 16 s, since resampled blocks vary in length.
+_SPECIES_BATCH_S = 15.75
 # The resampler holds back up to 75 ms. Without a lead, each second would wait for the microphone's next.
 _LIVE_LEAD_S = 0.1
 

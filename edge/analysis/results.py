@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +19,9 @@ from edge.audio.samples import RATE_HZ
 from edge.audio.triggered import MARKER_FRAMES
 from edge.detectors.kinds import THREATS, Kind
 from edge.pipeline.incidents import Detection, logit_of
-from edge.pipeline.lanes import LOWEST_REPLAYED
 from edge.pipeline.rules import Rule
+
+_LOWEST_KEPT = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,8 +205,10 @@ def analyse(
 ) -> Generator[FileResult, None, None]:
     """In the order given. `on_progress` gets each share of the recording in hand as it is done."""
     rules = [*plan.sound_rules.values(), *plan.species_rules.values()]
-    floor = min([LOWEST_REPLAYED, *(rule.lowest_threshold for rule in rules)])
-    detectors = detectors_of(plan.models)
+    floor = min([_LOWEST_KEPT, *(rule.lowest_threshold for rule in rules)])
+    detectors = list(detectors_of(plan.models))
+    if shot := plan.sound_rules.get("gunshot"):
+        detectors[0] = replace(detectors[0], timed_from=min(detectors[0].timed_from, shot.lowest_threshold))
     named, given = itertools.tee(recordings)
     scored = score(
         (Excerpt(Path(each)) if isinstance(each, str) else each for each in given),

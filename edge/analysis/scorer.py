@@ -17,7 +17,18 @@ import numpy as np
 
 from edge.analysis.cache import EvidenceCache, default_folder
 from edge.analysis.evidence_table import LOGIT_ROW, ROUND_ROW, WINDOW_ROW, EvidenceTable
-from edge.analysis.segments import Coverage, Detector, Excerpt, Segment, Waveform, play_or_explain, split
+from edge.analysis.segments import (
+    Coverage,
+    Detector,
+    Excerpt,
+    Played,
+    PlayTask,
+    Segment,
+    Waveform,
+    play_each,
+    play_or_explain,
+    split,
+)
 from edge.audio.files import Recording
 from edge.audio.triggered import Marker
 from edge.system.errors import InputError
@@ -27,6 +38,8 @@ __all__ = ["Detector", "EvidenceTable", "Excerpt", "ScoredAudio", "Waveform", "s
 
 # Less audio than this is done before a worker could start.
 _WORTH_WORKERS_S = 600
+# A trip to a worker costs as much as a few seconds of audio, so short files travel together.
+_LEAST_BATCH_S = 60
 _UNKNOWN_LENGTH_S = 10
 _LONGEST_S = 100 * 86_400
 _FINGERPRINT_BYTES = 4096
@@ -128,7 +141,7 @@ def _fingerprint(path: Path) -> str:
 
 def _play_missing(
     jobs_ahead: Iterator[_Job], floor_logit: float, jobs: int | None, executor: Executor | None
-) -> Generator[tuple[Coverage, list[EvidenceTable]] | str, None, None]:
+) -> Generator[Played, None, None]:
     timed = (
         (job.seconds / len(job.segments), (segment, missing, floor_logit))
         for job in jobs_ahead
@@ -139,8 +152,23 @@ def _play_missing(
     while seconds < _WORTH_WORKERS_S and (task := next(timed, None)):
         first.append(task)
         seconds += task[0]
-    tasks = (task for _, task in itertools.chain(first, timed))
-    yield from in_parallel(play_or_explain, tasks, jobs if seconds >= _WORTH_WORKERS_S else 1, executor)
+    jobs = jobs if seconds >= _WORTH_WORKERS_S else 1
+    batches = _batched(itertools.chain(first, timed), _LEAST_BATCH_S if executor or jobs != 1 else 0)
+    played = in_parallel(play_each, batches, jobs, executor)
+    with contextlib.closing(played):
+        yield from itertools.chain.from_iterable(played)
+
+
+def _batched(timed: Iterable[tuple[float, PlayTask]], least_s: float) -> Iterator[list[PlayTask]]:
+    batch, batch_s = [], 0.0
+    for seconds, task in timed:
+        batch.append(task)
+        batch_s += max(seconds, 1)
+        if batch_s >= least_s:
+            yield batch
+            batch, batch_s = [], 0.0
+    if batch:
+        yield batch
 
 
 class _StoredEvidence:
@@ -185,14 +213,15 @@ class _StoredEvidence:
 
     def _key(self, job: _Job, at: Segment, detector: Detector) -> bytes:
         segment = (job.identity, at.first_s, at.owned_s)
-        parts = (segment, detector.version, detector.times_rounds, self.floor_logit, _LAYOUT)
+        timed_from = detector.times_rounds and detector.timed_from
+        parts = (segment, detector.version, timed_from, self.floor_logit, _LAYOUT)
         return hashlib.sha256(ascii(parts).encode()).digest()[:16]
 
 
 def _gather(
     job: _Job,
     evidence: _StoredEvidence,
-    fresh: Iterator[tuple[Coverage, list[EvidenceTable]] | str],
+    fresh: Iterator[Played],
     on_progress: Callable[[float], None],
 ) -> ScoredAudio:
     if job.header.error:

@@ -32,6 +32,8 @@ LEAD_IN_S = 24
 """Heard before a segment, to fill the listeners' memory."""
 RUN_OUT_S = 8
 """Heard after it, since a window is judged with what follows."""
+TIMED_FROM = 0.1
+"""The confidence from which a shot's rounds are timed. Timing a window costs as much as hearing 2 s."""
 _LONGEST_UNCUT_S = 640
 _SHORTEST_S = 64
 _MOST_GRID_STEPS = 4
@@ -54,6 +56,7 @@ class Detector:
     """Differs whenever the evidence may."""
     times_rounds: bool = True
     """Finding each shot's onsets is costly, and scores alone do not need it."""
+    timed_from: float = TIMED_FROM
 
     @classmethod
     def of(cls, build: Callable[[], Listener], model: str, built: Listener | None = None) -> Self:
@@ -137,6 +140,11 @@ class Coverage:
         return replace(self, end_s=end_s, live_s=live_s, damage=damage, partial=self.partial or later.partial)
 
 
+PlayTask = tuple[Segment, Sequence[Detector], float]
+Played = tuple[Coverage, list[EvidenceTable]] | str
+"""What `play` gives, or why it could not."""
+
+
 def split(audio: Excerpt | Waveform, seconds: float) -> list[Segment]:
     """The cuts follow from the length alone, so the number of workers cannot change a result.
 
@@ -204,7 +212,7 @@ def _play(
 
     def count_live(samples: Samples, position: int) -> None:
         nonlocal live
-        if samples[:1].any() or samples.any():
+        if (len(samples) and samples[0]) or samples.any():
             live += max(min(first + position, high) - max(first + position - len(samples), low), 0)
 
     def collect(lane: Lane, collector: EvidenceCollector, evidence: list[Evidence]) -> None:
@@ -217,8 +225,8 @@ def _play(
         lane = Lane(listener, {}, _SPECIES_BATCH_S if isinstance(listener, SpeciesListener) else 0)
         if segment.first_s and isinstance(listener, SpeciesListener):
             listener.drop_savings()  # The recording's first segment has had them.
-        if not detector.times_rounds:
-            lane.replayed_from = 1
+        if detector.times_rounds:
+            lane.timed_from = detector.timed_from
         collectors.append(EvidenceCollector(listener.labels, floor_logit))
         lane.on_evidence = partial(collect, lane, collectors[-1])
         lanes.append(lane)
@@ -237,9 +245,7 @@ def _play(
     return Coverage(end_s, live / RATE_HZ), [collector.table() for collector in collectors]
 
 
-def play_or_explain(
-    task: tuple[Segment, Sequence[Detector], float],
-) -> tuple[Coverage, list[EvidenceTable]] | str:
+def play_or_explain(task: PlayTask) -> Played:
     """One bad file never stops the rest, even if it trips a decoder or a listener."""
     audio = task[0].audio
     try:
@@ -251,3 +257,7 @@ def play_or_explain(
             raise
         log.debug("%s", audio.path, exc_info=True)
         return f"{audio.path}: it could not be analysed ({error!r})"
+
+
+def play_each(tasks: Sequence[PlayTask]) -> list[Played]:
+    return [play_or_explain(task) for task in tasks]

@@ -20,6 +20,13 @@ def block_frames(rate_hz: int) -> int:
     return round(rate_hz * BLOCK_S)
 
 
+def interleaved_of(frames: Frames) -> Samples:
+    """Always read-only, as a microphone's are, since numba would compile again for a writable array."""
+    interleaved = frames.astype(np.float32, copy=False).ravel()
+    interleaved.setflags(write=False)
+    return interleaved
+
+
 class Conditioner:
     """Works in fixed blocks, so that the output does not depend on how the input was chunked."""
 
@@ -47,10 +54,7 @@ class Conditioner:
     def _condition(self, frames: Frames, last: bool) -> Samples:
         samples = np.empty(len(frames), np.float32)
         if len(frames):
-            interleaved = np.ascontiguousarray(frames, np.float32).ravel()
-            # numba compiles once for writable arrays, and again for read-only ones.
-            interleaved.flags.writeable = False
-            self._offset = _mono_without_dc(interleaved, self._offset, samples)
+            self._offset = _mono_without_dc(interleaved_of(frames), self._offset, samples)
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         return samples

@@ -6,7 +6,7 @@ from collections import deque
 import numba
 import numpy as np
 
-from edge.audio.conditioner import BLOCK_S
+from edge.audio.conditioner import BLOCK_S, interleaved_of
 from edge.audio.samples import RATE_HZ, Frames, Samples
 from edge.audio.source import CHUNK_S
 
@@ -37,12 +37,12 @@ class Health:
 
     def push_frames(self, frames: Frames) -> None:
         self._latest = frames
-        clipped, self._stuck = _levels_of(frames.ravel(), frames.shape[1])
+        clipped, self._stuck = _levels_of(interleaved_of(frames), frames.shape[1])
         self._clipped.append(clipped)
 
     def push_samples(self, samples: Samples) -> None:
         if len(samples):
-            power = float(samples @ samples) / len(samples)
+            power = _mean_square(samples)
             self._powers.append(power)
             if power > _LOUD_POWER and is_only_hum(samples):
                 self._cause = "hum"
@@ -124,7 +124,16 @@ def has_clicks(samples: Samples) -> bool:
     return len(spikes) >= 4 and bool(np.ptp(np.diff(spikes)) <= 2)
 
 
-@numba.njit("UniTuple(boolean, 2)(Array(float32, 1, 'C', readonly=True), int64)", cache=True)
+@numba.njit(cache=True, fastmath=True)
+def _mean_square(samples: Samples) -> float:
+    """BLAS would do it, but costs more than the sum to wake."""
+    total = 0.0
+    for at in range(len(samples)):
+        total += np.float64(samples[at]) ** 2
+    return total / len(samples)
+
+
+@numba.njit(cache=True)
 def _levels_of(interleaved: Samples, channels: int) -> tuple[bool, bool]:
     """Whether a sample clips, and whether no channel takes more than three values, as a stuck converter's."""
     clipped = 0

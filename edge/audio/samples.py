@@ -5,8 +5,11 @@ from numpy.typing import NDArray
 
 RATE_HZ = 24_000
 
-Samples = NDArray[np.float32]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+Samples = Floats
 """Mono audio, shape (n,), full scale at ±1."""
 
-Frames = NDArray[np.float32]
+Frames = Floats
 """Audio as a device or file gives it, shape (n, channels)."""

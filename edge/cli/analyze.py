@@ -48,31 +48,36 @@ def command(
     """
     if scores and style in ("raven", "audacity"):
         raise click.UsageError("--scores has no times; use it with --format table, jsonl or csv")
-    from edge.analysis.files import expand
-    from edge.analysis.settings import hearing_all, time_zone
-    from edge.config.file import load_config
-
-    config, zone, others = load_config(config_path), time_zone(timezone) if timezone else None, list[Path]()
-    config, files = hearing_all(config) if hear_all else config, expand(paths, others.append)
-
-    from edge.analysis.formats import output_format
-    from edge.analysis.plan import load_plan
-    from edge.analysis.results import AnalysisOptions, analyse
-    from edge.analysis.tally import FileTally
     from edge.system import memory
-    from edge.system.csv_cells import one_line
-    from edge.system.progress import FileBar
 
-    options, tally = (
-        AnalysisOptions(possible, zone, not no_cache, jobs, scores=scores),
-        FileTally.beside(others),
-    )
-    printed = None
-    if style or scores or not output:
-        printed = output_format(style or "table", scores, possible, config.node.id)
-    plan = load_plan(config)
-    plan.models.warm()
-    memory.freeze_start_up()
+    with memory.quick_start_up():
+        from edge.analysis.files import expand
+        from edge.analysis.settings import hearing_all, time_zone
+        from edge.config.file import load_config
+
+        config, zone, others = (
+            load_config(config_path),
+            time_zone(timezone) if timezone else None,
+            list[Path](),
+        )
+        config, files = hearing_all(config) if hear_all else config, expand(paths, others.append)
+
+        from edge.analysis.formats import output_format
+        from edge.analysis.plan import load_plan
+        from edge.analysis.results import AnalysisOptions, analyse
+        from edge.analysis.tally import FileTally
+        from edge.system.csv_cells import one_line
+        from edge.system.progress import FileBar
+
+        options, tally = (
+            AnalysisOptions(possible, zone, not no_cache, jobs, scores=scores),
+            FileTally.beside(others),
+        )
+        printed = None
+        if style or scores or not output:
+            printed = output_format(style or "table", scores, possible, config.node.id)
+        plan = load_plan(config)
+        plan.models.warm()
     for note in plan.notes:
         click.echo(note, err=True)
     with contextlib.ExitStack() as stack:

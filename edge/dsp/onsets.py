@@ -7,11 +7,8 @@ onset is where the power first rises, since the direct sound comes first but is 
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
 
-from edge.audio.samples import RATE_HZ, Samples
-
-_Floats = NDArray[np.float64]
+from edge.audio.samples import RATE_HZ, Doubles, Samples
 
 _RATE_HZ = 8000
 _MS = _RATE_HZ // 1000
@@ -55,7 +52,7 @@ def find_rounds(samples: Samples) -> list[int]:
     return sorted(onset * (RATE_HZ // _RATE_HZ) for onset in onsets)
 
 
-def _whitened(samples: Samples) -> _Floats:
+def _whitened(samples: Samples) -> Doubles:
     """The filter has minimum phase, so nothing of a loud shot comes out before its onset."""
     frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME) * np.hanning(_FRAME)
     spectra = (abs(np.fft.rfft(frames)) ** 2).astype(np.float64)
@@ -67,12 +64,12 @@ def _whitened(samples: Samples) -> _Floats:
     cepstrum[1 : _FRAME // 2] *= 2
     cepstrum[_FRAME // 2 + 1 :] = 0
     response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[: _FRAME // 2]
-    whitened: _Floats = np.convolve(samples, response)[: len(samples)]
+    whitened: Doubles = np.convolve(samples, response)[: len(samples)]
     whitened[: len(response)] = whitened[len(response) : 2 * len(response)]
     return whitened
 
 
-def _peaks(level_db: _Floats, before_db: _Floats) -> list[int]:
+def _peaks(level_db: Doubles, before_db: Doubles) -> list[int]:
     """The millisecond of each round's loudest moment."""
     floor_db, loudest_db = _background(level_db), level_db.max()
     near_loudest_db = max(floor_db + _RISE_DB, loudest_db - _UNDER_LOUDEST_DB)
@@ -93,7 +90,7 @@ def _peaks(level_db: _Floats, before_db: _Floats) -> list[int]:
     return sorted(at for at in peaks if _EDGE_MS <= at < len(level_db) - _EDGE_MS)
 
 
-def _without_clicks(peaks: list[int], by_ms: _Floats) -> list[int]:
+def _without_clicks(peaks: list[int], by_ms: Doubles) -> list[int]:
     """A raindrop on the case is as loud as a far shot, but over at once. Rounds have like tails."""
     if len(peaks) < 2:
         return peaks
@@ -104,7 +101,7 @@ def _without_clicks(peaks: list[int], by_ms: _Floats) -> list[int]:
     return [at for at, keep in zip(peaks, kept, strict=True) if keep]
 
 
-def _before_swell(power: _Floats, by_ms: _Floats, onset: int) -> int:
+def _before_swell(power: Doubles, by_ms: Doubles, onset: int) -> int:
     """Through trees, a far shot swells for a while. Go back to where the background was last heard."""
     last = onset // _MS - _SWELL_STEP_MS
     first = max(last - _SWELL_MS, 0)
@@ -118,7 +115,7 @@ def _before_swell(power: _Floats, by_ms: _Floats, onset: int) -> int:
     return start + _change_point(power[start : min(start + 2 * _SWELL_STEP_MS * _MS, onset)])
 
 
-def _onset(power: _Floats, level_db: _Floats, before_db: _Floats, peak: int) -> int:
+def _onset(power: Doubles, level_db: Doubles, before_db: Doubles, peak: int) -> int:
     first = max(peak - _DIRECT_MS, _EDGE_MS // 2)
     span = slice(first, peak + 1)
     risen = level_db[span] >= np.maximum(before_db[span] + _DIRECT_RISE_DB, level_db[peak] - _DIRECT_UNDER_DB)
@@ -127,7 +124,7 @@ def _onset(power: _Floats, level_db: _Floats, before_db: _Floats, peak: int) -> 
     return start + _change_point(power[start : (at + _PEAK_MS + 2) * _MS])
 
 
-def _aligned(whitened: _Floats, first: int, onset: int) -> int:
+def _aligned(whitened: Doubles, first: int, onset: int) -> int:
     """A later round begins in the reverberation of the first, but came the same way and has its shape."""
     start = max(onset - _DIRECT_MS * _MS, first + _LIKENESS_MS * _MS)
     shape = whitened[first : first + _LIKENESS_MS * _MS]
@@ -138,7 +135,7 @@ def _aligned(whitened: _Floats, first: int, onset: int) -> int:
     return start + int(likeness.argmax()) if likeness.max() >= _LEAST_LIKENESS else onset
 
 
-def _change_point(power: _Floats) -> int:
+def _change_point(power: Doubles) -> int:
     """The split into a quiet and a loud part that is likeliest (Akaike's criterion, as in seismology)."""
     energy = np.cumsum(power + 1e-3 * power.mean() + 1e-30)
     before = np.arange(_MS, len(power) - _MS)
@@ -148,23 +145,23 @@ def _change_point(power: _Floats) -> int:
     return int(before[cost.argmin()])
 
 
-def _background(values: _Floats) -> _Floats:
+def _background(values: Doubles) -> Doubles:
     """What three tenths of the moments are below."""
     rank = 3 * len(values) // 10
-    background: _Floats = np.partition(values, rank, axis=0)[rank]
+    background: Doubles = np.partition(values, rank, axis=0)[rank]
     return background
 
 
-def _ahead(values: _Floats, count: int) -> _Floats:
+def _ahead(values: Doubles, count: int) -> Doubles:
     """The mean of each value and those after it."""
     return np.convolve(np.pad(values, (0, count - 1), "edge"), np.full(count, 1 / count), "valid")
 
 
-def _behind(values: _Floats, count: int) -> _Floats:
+def _behind(values: Doubles, count: int) -> Doubles:
     """The mean of the values before each."""
     padded = np.concatenate([np.full(count, np.median(values[:count])), values[:-1]])
     return np.convolve(padded, np.full(count, 1 / count), "valid")
 
 
-def _decibels(power: _Floats) -> _Floats:
+def _decibels(power: Doubles) -> Doubles:
     return 10 * np.log10(power)

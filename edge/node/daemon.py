@@ -53,6 +53,7 @@ def run(
             player.zone = setup.config.node.timezone
         source = player or Microphone(setup.config.audio.device)
         with contextlib.closing(Node(setup, updater, source, show)) as node:
+            del setup  # Or its models would outlive an update.
             return _Loop(node, signals, functools.partial(node.reload, read_config, last_good)).run()
 
 

@@ -46,6 +46,7 @@ class LivePipeline:
         self.history = History(_history_s(plan))
         self._clock, self._report = clock, report
         self._sounds, self._species = plan.lanes(live)
+        self._species.caller_catches_up = True
         self._pipeline = Pipeline([self._sounds, self._species])
         self._pipeline.on_samples = self._on_samples
         self._sample_clock = SampleClock()
@@ -91,6 +92,8 @@ class LivePipeline:
         else:
             self.seconds.analysed += duration_s
         self._report(detections)
+        if detections := self._species.catch_up():
+            self._report(detections)
 
     def idle(self, now: Moment, lost: bool) -> None:
         """No audio came. Time passes all the same, so that incidents end."""
@@ -113,7 +116,7 @@ class LivePipeline:
         reached = self._reached or begins
         gap_s = begins.seconds - reached.seconds
         if begins.recorded != reached.recorded or (begins.recorded and gap_s < -1):
-            self.flush()  # Another recorder's time: its events are not this one's.
+            self.flush()  # Another recorder's time: its incidents are not this one's.
             gap_s = 0
         gap_s = max(gap_s, dropped_s, 0)
         self.seconds.lost += gap_s * (not begins.recorded)

@@ -25,7 +25,7 @@ _CLIP_LENGTH = CLIP_S * RATE_HZ
 
 
 @dataclass
-class _Incident:
+class _ReportedIncident:
     id: str
     kind: Kind
     common_name: str | None
@@ -45,7 +45,7 @@ class Reporter:
         self, node: str, clock: Clock, outbox: Outbox, clips: Clips, show: Callable[[Alert], None]
     ) -> None:
         self._node, self._clock, self._outbox, self._clips, self._show = node, clock, outbox, clips, show
-        self._incidents: dict[tuple[str, bool], _Incident] = {}
+        self._incidents: dict[tuple[str, bool], _ReportedIncident] = {}
         self._wanted_clips: list[_WantedClip] = []
 
     def store(self, detections: list[Detection], pipeline: LivePipeline, delivery: Delivery) -> list[Alert]:
@@ -68,7 +68,7 @@ class Reporter:
                 samples = pipeline.history.between(clip.start, clip.start + _CLIP_LENGTH)
                 self._clips.keep(clip.alert, clip.threat, samples)
 
-    def _follow(self, detection: Detection, plan: Plan) -> tuple[_Incident, Phase | None]:
+    def _follow(self, detection: Detection, plan: Plan) -> tuple[_ReportedIncident, Phase | None]:
         """The detection's incident, and its phase there. Both lanes may hear a threat: it is one incident."""
         label, key = detection.label, (detection.label, detection.possible)
         # A possible incident that turns sure keeps its id.
@@ -76,7 +76,7 @@ class Reporter:
         possible = self._incidents.pop((label, True), None) if turns_sure else None
         if key not in self._incidents:
             common_name = plan.models.species.common_names.get(label)
-            self._incidents[key] = _Incident(
+            self._incidents[key] = _ReportedIncident(
                 possible.id if possible else new_id(), plan.kind_of(label), common_name
             )
         incident = self._incidents[key]
@@ -99,7 +99,7 @@ class Reporter:
                 yield self._entry(replace(detection, phase=phase), incident, pipeline, delivery)
 
     def _entry(
-        self, detection: Detection, incident: _Incident, pipeline: LivePipeline, delivery: Delivery
+        self, detection: Detection, incident: _ReportedIncident, pipeline: LivePipeline, delivery: Delivery
     ) -> Entry:
         moment = pipeline.moment_of(heard_at(detection))
         synced = moment.recorded or self._clock.synced

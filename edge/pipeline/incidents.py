@@ -76,7 +76,7 @@ class Incidents:
     def push(self, evidence: Iterable[Evidence], now: int, offset: int = 0) -> list[Detection]:
         """`now` is the sample that the audio has reached; `offset` is the listener's sample 0."""
         detections = []
-        for item in evidence:
+        for item in evidence if self._rules else ():
             for index in (item.logits >= self._lowest).nonzero()[0].tolist():
                 label, hit = self._labels[index], self._hit(item, index, offset)
                 detections += self._release_faint(hit.end)
@@ -84,7 +84,9 @@ class Incidents:
                     detections += self._take_sure(label, hit)
                 if self._lowest[index] < self._limits[index] and not self._is_covered(label, hit):
                     self._faint.append((label, hit))
-        return detections + self._sure.reach(now) + self._release_faint(now)
+        if self._sure.open or self._possible.open or self._faint:
+            detections += self._sure.reach(now) + self._release_faint(now)
+        return detections
 
     def flush(self) -> list[Detection]:
         return self._sure.flush() + self._release_faint(math.inf) + self._possible.flush()

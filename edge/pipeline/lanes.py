@@ -1,6 +1,7 @@
 """Audio in, detections out. There is no I/O, clock or thread here: time is the sample index."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,8 +11,6 @@ from edge.detectors.evidence import Evidence, Listener
 from edge.pipeline.incidents import Detection, Incidents, logit_of
 from edge.pipeline.rounds import RoundTimer
 from edge.pipeline.rules import Rule
-
-LOWEST_REPLAYED = 0.02
 
 
 class Lane:
@@ -25,8 +24,10 @@ class Lane:
         self, listener: Listener, rules: Mapping[str, Rule], batch_s: float = 0, lead_s: float = 0
     ) -> None:
         self.paused = False
+        self.caller_catches_up = False
+        """Whether a batch that is due waits for `catch_up`, so that another lane's alerts leave first."""
         self.on_evidence: Callable[[list[Evidence]], None] | None = None
-        self.replayed_from = LOWEST_REPLAYED
+        self.timed_from = 1.0
         """What `on_evidence` gets may meet other rules, so its rounds are timed from this confidence up."""
         self._listener = listener
         self._rules = rules
@@ -37,6 +38,7 @@ class Lane:
         self._gathered: list[Samples] = []
         self.reached = 0
         """The index just past the block that the listener is working on."""
+        self._given = 0
         self._timer = RoundTimer(0)
 
     def configure(self, listener: Listener, rules: Mapping[str, Rule], now: int) -> list[Detection]:
@@ -57,7 +59,11 @@ class Lane:
         if not self._batch:
             self._timer.push(samples)
         self._gathered.append(samples)
-        return self._work() if now - self.reached >= self._batch else []
+        self._given = now
+        return [] if self.caller_catches_up else self.catch_up()
+
+    def catch_up(self) -> list[Detection]:
+        return self._work() if self._given - self.reached >= self._batch else []
 
     def interrupt(self, now: int) -> list[Detection]:
         """The listener's stream ends here. Incidents stay open."""
@@ -84,10 +90,15 @@ class Lane:
         return self._incidents.push(evidence, now, offset)
 
     def _with_rounds(self, evidence: list[Evidence]) -> list[Evidence]:
-        lowest = self._rules.get("gunshot", Rule(1)).lowest_threshold
-        limit = np.float32(logit_of(min(lowest, self.replayed_from) if self.on_evidence else lowest))
-        shot = self._listener.labels.index("gunshot")
-        return [self._timer.timed(item) if item.logits[shot] >= limit else item for item in evidence]
+        rule, shot = self._rules.get("gunshot"), self._listener.labels.index("gunshot")
+        limit = _limit(min(rule.lowest_threshold, self.timed_from) if rule else self.timed_from)
+        return [self._timer.timed(item) if item.logits.item(shot) >= limit else item for item in evidence]
+
+
+@lru_cache
+def _limit(confidence: float) -> float:
+    """Rounded as the incident stage rounds it."""
+    return float(np.float32(logit_of(confidence)))
 
 
 class Pipeline:

@@ -22,7 +22,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _TimeOfDay:
     sun: str | None
     offset: timedelta
     """From sunrise, sunset or midnight."""
@@ -51,15 +51,15 @@ class _Moment:
 
 @dataclass(frozen=True)
 class Window:
-    opens: _Moment
-    closes: _Moment
+    opens: _TimeOfDay
+    closes: _TimeOfDay
 
     @classmethod
     def parse(cls, text: str) -> Self:
         match = _WINDOW.fullmatch("".join(text.lower().split()))
         if not match:
             raise ValueError(_ADVICE)
-        return cls(_Moment.parse(match[1]), _Moment.parse(match[2]))
+        return cls(_TimeOfDay.parse(match[1]), _TimeOfDay.parse(match[2]))
 
     @property
     def follows_sun(self) -> bool:

@@ -1,7 +1,20 @@
 """Keeping a node small enough for a 512 MB board, for months."""
 
+import contextlib
 import ctypes
 import gc
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def quick_start_up() -> Iterator[None]:
+    """For a command's imports and loading, which make objects by the hundred thousand and little garbage."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def freeze_start_up() -> None:

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
@@ -82,9 +83,7 @@ def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Executor]:
     """
     from loky import ProcessPoolExecutor
 
-    threads = Path("/proc/self/task")
-    alone = threads.exists() and len(list(threads.iterdir())) == 1
-    start = {"context": multiprocessing.get_context("fork")} if alone else {"env": _ONE_THREAD}
+    start = {"context": multiprocessing.get_context("fork")} if _can_fork() else {"env": _ONE_THREAD}
     pool = ProcessPoolExecutor(jobs, initializer=_begin, initargs=(work, os.getpid()), **start)
     try:
         yield pool
@@ -92,6 +91,17 @@ def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
+
+
+def _can_fork() -> bool:
+    threads = Path("/proc/self/task")
+    if not threads.exists() or threading.active_count() > 1:
+        return False
+    if len(list(threads.iterdir())) > 1:
+        # NumPy's BLAS threads leave at a fork, so this one shows whether there are others.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            os.waitpid(os.fork() or os._exit(0), 0)
+    return len(list(threads.iterdir())) == 1
 
 
 def _begin(work: Callable[[Any], Any], parent: int) -> None:

@@ -48,12 +48,14 @@ def test_an_executor_is_fed_lazily_and_left_open():
 
 
 @pytest.mark.parametrize("threads", [0, 1])
-def test_workers_fork_only_from_a_lone_thread_and_do_not_outlive_a_killed_parent(threads):
+def test_workers_fork_only_beside_no_thread_but_blas_and_do_not_outlive_a_killed_parent(threads):
     script = f"""
-        import os, sys, threading, time
+        import _thread, os, sys, time
+        os.environ["OPENBLAS_NUM_THREADS"] = "2"
+        import numpy
         from edge.system.workers import in_parallel
         for _ in range({threads}):
-            threading.Thread(target=time.sleep, args=(99,), daemon=True).start()
+            _thread.start_new_thread(time.sleep, (99,))  # Unknown to `threading`, as a library's is.
         sys.inherited = True
         results = in_parallel(lambda n: (os.getpid(), hasattr(sys, "inherited")), range(99), 2)
         print(*next(results), flush=True)

@@ -108,7 +108,7 @@ def _sites(activity: SurveyActivity, subjects: Sequence[Subject]) -> str:
     return _table(head, rows)
 
 
-class _Timeline:
+class _TimeAxis:
     """Bars for the hours of the day, or for runs of days."""
 
     def __init__(self, activity: SurveyActivity, days: Sequence[date] = ()) -> None:
@@ -126,12 +126,12 @@ class _Timeline:
         return (hour.day - self._first).days // self._step if self._first and hour.day else hour.hour
 
 
-def _timelines(activity: SurveyActivity) -> list[_Timeline]:
+def _timelines(activity: SurveyActivity) -> list[_TimeAxis]:
     days = sorted({hour.day for hour in activity.effort_h if hour.day})
-    return [_Timeline(activity), _Timeline(activity, days)] if days else []
+    return [_TimeAxis(activity), _TimeAxis(activity, days)] if days else []
 
 
-def _rates(activity: SurveyActivity, subject: Subject, axis: _Timeline) -> str:
+def _rates(activity: SurveyActivity, subject: Subject, axis: _TimeAxis) -> str:
     counts = activity.counts_by(subject, axis.bar_of)
     rates = {bar: counts[bar].bouts / hours for bar, hours in axis.effort_h.items()}
     return _bars(f"Bouts an hour, by {axis.name}", axis.ticks, rates, _style(subject))

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.dsp.tracks.track import Floats, Track
+from edge.dsp.simd import WIDTH, aligned, load, repeated, store
+from edge.dsp.tracks.track import Track
 
 CELL = 24_576
 """Samples in the step by which species work advances: two of the tracker's, and half a window."""
@@ -20,7 +21,7 @@ _LEAST_RISE = 10 ** (7 / 10)
 _MOST_RISE = 10 ** (25 / 10)
 _BURST_WEIGHT = 0.5
 # Bins of 375 Hz, gathered into bands of about an octave.
-_BINS = np.arange(1, 21)
+_BINS = np.arange(1, 2 * WIDTH + 1)
 _BAND_EDGES = (0, 2, 5, 10, 20)
 _TIME = np.arange(_BLOCK)[:, None] + 0.5
 _BASIS = (np.cos(np.pi * _TIME * _BINS / _BLOCK) * np.sin(np.pi * _TIME / _BLOCK) ** 2).astype(np.float32)
@@ -45,8 +46,7 @@ class Cell:
 
     def add_bursts(self, samples: Samples, start: int) -> None:
         """Crows, jays, ducks and drumming leave few tracks, but they do lift a whole octave."""
-        bins = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _BLOCK) @ _BASIS
-        total_db, centre, first = _bursts(bins)
+        total_db, centre, first = _bursts(samples)
         if total_db:
             salience = _BURST_WEIGHT * total_db * _FRAME / RATE_HZ
             self._add(salience, start + _FRAME * centre, start + _FRAME * first)
@@ -58,18 +58,23 @@ class Cell:
 
 
 @numba.njit(cache=True)
-def _bursts(bins: Floats) -> tuple[float, float, int]:
-    """From spectra [blocks, bins]: the frames' summed rise in dB, its centre, and its first strong frame."""
-    blocks = _FRAME // _BLOCK
-    frames = len(bins) // blocks
+def _bursts(samples: Samples) -> tuple[float, float, int]:
+    """The frames' summed rise in dB, its centre, and its first strong frame."""
+    frames = len(samples) // _FRAME
     power = np.zeros((len(_BAND_EDGES) - 1, frames))
-    squares = np.empty(bins.shape[1], np.float32)
+    squares = aligned(len(_BINS))
     peak = 0.0
     for frame in range(frames):
-        squares[:] = 0
-        for block in range(frame * blocks, (frame + 1) * blocks):
-            for i in range(len(squares)):
-                squares[i] += bins[block, i] * bins[block, i]
+        low_power = high_power = repeated(0)
+        for block in range(frame * _FRAME, (frame + 1) * _FRAME, _BLOCK):
+            low = high = repeated(0)
+            for n in range(_BLOCK):
+                sample = repeated(samples[np.uint64(block + n)])
+                low = low + sample * load(_BASIS, n * len(_BINS))
+                high = high + sample * load(_BASIS, n * len(_BINS) + WIDTH)
+            low_power, high_power = low_power + low * low, high_power + high * high
+        store(squares, 0, low_power)
+        store(squares, WIDTH, high_power)
         for band in range(len(power)):
             for i in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
                 power[band, frame] += squares[i]

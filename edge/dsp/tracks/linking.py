@@ -15,19 +15,15 @@ MAX_FRAMES = 256  # a longer sound goes on as a new track
 _MAX_GAP = 2  # frames that a track may miss
 _SLOTS = MAX_PEAKS * (_MAX_GAP + 2)
 _STEADY_BINS = 0.05  # no bird holds a pitch this well for MAX_FRAMES
+_MIN_FRAMES = 8
+_MIN_SNR_DB = 12.0
+_MAX_JUMP_BINS = 2.0
+# Cutting a note this far below its own peak, not at the noise floor, gives it the same
+# length near and far, and takes off the echo.
+_DEPTH_DB = 18.0
 
-
-class Limits(NamedTuple):
-    """What a track must be like to be kept."""
-
-    lowest_bin: float  # of its mean frequency
-    highest_bin: float
-    min_frames: int = 8
-    min_snr_db: float = 12.0
-    max_jump_bins: float = 2.0
-    # Cutting a note this far below its own peak, not at the noise floor, gives it the same
-    # length near and far, and takes off the echo.
-    depth_db: float = 18.0
+Limits = tuple[float, float]
+"""The bins between which a track's mean frequency must lie."""
 
 
 class Links(NamedTuple):
@@ -57,20 +53,23 @@ def link(peaks: Floats, counts: Ints, frame0: int, last: bool, links: Links, lim
     """Take in the frames numbered from `frame0`; return how many tracks were finished."""
     growing, first, length, done, spans = links
     finished = np.int64(0)
+    used = _SLOTS  # Slots are filled from the first, so that most frames look at few.
     for t in range(len(counts) + last):
         now, over = frame0 + t, t == len(counts)
-        for slot in range(_SLOTS):
+        while used and not length[used - 1]:
+            used -= 1
+        for slot in range(used):
             n = length[slot]
             if n and (over or n >= MAX_FRAMES or now - first[slot] - n > _MAX_GAP):
-                if n >= limits.min_frames:
+                if n >= _MIN_FRAMES:
                     finished = _cut(growing[slot, :n], first[slot], done, spans, finished, limits)
                 length[slot] = 0
         for p in range(0 if over else counts[t]):
-            best, best_miss, free = -1, limits.max_jump_bins, 0
-            for slot in range(_SLOTS):
+            best, best_miss, free = -1, _MAX_JUMP_BINS, min(used, _SLOTS - 1)
+            for slot in range(used):
                 n = length[slot]
                 if n == 0:
-                    free = slot
+                    free = min(free, slot)
                 elif first[slot] + n <= now:  # not yet taken by a stronger peak
                     ahead = now - first[slot] - n + 1
                     newest = growing[slot, n - 1, FREQUENCY]
@@ -80,7 +79,7 @@ def link(peaks: Floats, counts: Ints, frame0: int, last: bool, links: Links, lim
                     if miss < best_miss:
                         best, best_miss = slot, miss
             if best < 0:
-                best, first[free] = free, now
+                best, first[free], used = free, now, max(used, free + 1)
             for n in range(length[best], now - first[best] + 1):
                 left = now - first[best] + 1 - n  # a gap is bridged by a straight line
                 for c in range(COLUMNS):
@@ -100,12 +99,12 @@ def _cut(
         loudest = max(loudest, frames[t, LEVEL])
     start = end = 0
     for t in range(len(frames) + _MAX_GAP + 1):
-        if t < len(frames) and frames[t, LEVEL] >= loudest - limits.depth_db:
+        if t < len(frames) and frames[t, LEVEL] >= loudest - _DEPTH_DB:
             if end == start:
                 start = t
             end = t + 1
         elif t - end >= _MAX_GAP:
-            if end - start >= limits.min_frames and _is_worthy(frames[start:end], limits):
+            if end - start >= _MIN_FRAMES and _is_worthy(frames[start:end], limits):
                 at = spans[finished - 1, 2] if finished else 0
                 for n in range(end - start):
                     for c in range(COLUMNS):
@@ -127,4 +126,4 @@ def _is_worthy(frames: Floats, limits: Limits) -> bool:
         square += float(frames[t, FREQUENCY]) ** 2 / n
         snr += frames[t, SNR] / n
     steady = n >= MAX_FRAMES - 2 * _MAX_GAP and square - frequency**2 < _STEADY_BINS**2
-    return limits.lowest_bin <= frequency < limits.highest_bin and snr >= limits.min_snr_db and not steady
+    return limits[0] <= frequency < limits[1] and snr >= _MIN_SNR_DB and not steady

@@ -13,16 +13,19 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from edge.audio.samples import Floats
+from edge.dsp.gaussians import in_lanes, log_density
+from edge.dsp.simd import WIDTH, highest
 from edge.dsp.tracks.spectrum import BINS, FRAME, HOP, IMAGINARY, POWER, REAL
-from edge.dsp.tracks.track import FREQUENCY, LEVEL, PURITY, SNR, Floats
+from edge.dsp.tracks.track import FREQUENCY, LEVEL, PURITY, SNR
 
 PEAK_MODELS = Path(__file__).with_name("peak_models.npz")
 REACH = 3  # bins on each side of a peak that describe it
 FEATURES = 2 * REACH + 2
-COMPONENTS = 16  # of each mixture
+COMPONENTS = WIDTH  # of each mixture
 MAX_PEAKS = 3  # per frame, which bounds the cost of a chorus
 
-_BOTH = 2 * COMPONENTS
+_MIXTURE = (2 * FEATURES + 1) * COMPONENTS
 _GATE = np.float32(10 ** (10 / 10))  # over the noise floor
 _MASKED = np.float32(10 ** (-20 / 10))  # under the frame's strongest peak
 _LEAST_PURITY = -4.0  # lenient for one frame: the track as a whole is judged later
@@ -33,12 +36,9 @@ _TINY = np.float32(1e-5)
 
 @cache
 def load_peak_models() -> Floats:
-    """A flattened table. Rows: means, then half precisions, then the log constant. Columns: components.
-
-    The first half of the components models sinusoids, the second half noise.
-    """
+    """The mixture of sinusoids, then that of noise, as `in_lanes` lays them out."""
     with np.load(PEAK_MODELS) as stored:
-        return np.asarray(stored["mixtures"], np.float32).reshape((2 * FEATURES + 1) * _BOTH)
+        return in_lanes(stored["mixtures"].T)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -93,7 +93,6 @@ def find_peaks(
     ranked = np.zeros((MAX_PEAKS, frames), np.int32)
     _rank_peaks(spectra[POWER], floor, bins, ranked)
     features = np.empty(FEATURES, np.float32)
-    fits = np.empty(_BOTH, np.float32)
     for frame in range(frames):
         t, counts[frame] = frame + 1, 0
         masked = _MASKED * spectra[POWER, ranked[0, frame] % BINS, t]
@@ -103,7 +102,8 @@ def find_peaks(
             if not k or power < masked:
                 break
             frequency = describe_peak(spectra, k, t, features)
-            purity = _log_ratio(features, mixtures, fits)
+            sinusoid, noise = log_density(features, mixtures, 0), log_density(features, mixtures, _MIXTURE)
+            purity = highest(sinusoid) - highest(noise)  # each by its best component
             if purity > _LEAST_PURITY:
                 n = counts[frame]
                 peaks[frame, n, FREQUENCY] = frequency
@@ -131,18 +131,3 @@ def _rank_peaks(power: Floats, floor: Floats, bins: tuple[int, int], ranked: NDA
             first[frame] = max(one, key)
             second[frame] = max(two, min(one, key))
             third[frame] = max(three, min(two, key))
-
-
-@njit(cache=True, fastmath=True)
-def _log_ratio(features: Floats, mixtures: Floats, fits: Floats) -> float:
-    """Sinusoid against noise, each by its best component."""
-    for c in range(_BOTH):
-        fit = mixtures[2 * FEATURES * _BOTH + c]
-        for d in range(FEATURES):
-            error = features[d] - mixtures[d * _BOTH + c]
-            fit -= error * error * mixtures[(FEATURES + d) * _BOTH + c]
-        fits[c] = fit
-    sinusoid, noise = fits[0], fits[COMPONENTS]
-    for c in range(1, COMPONENTS):
-        sinusoid, noise = max(sinusoid, fits[c]), max(noise, fits[COMPONENTS + c])
-    return float(sinusoid - noise)

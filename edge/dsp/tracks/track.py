@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from edge.audio.samples import RATE_HZ, Floats
 
-from edge.audio.samples import RATE_HZ
-
-Floats = NDArray[np.float32]
+__all__ = ["Floats"]
 
 # Columns of Track.frames.
 FREQUENCY, LEVEL, SNR, PURITY = range(4)

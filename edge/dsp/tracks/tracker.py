@@ -1,10 +1,13 @@
 """The streaming sinusoid detector."""
 
-import numpy as np
+from typing import Any
 
-from edge.audio.samples import RATE_HZ, Samples
+import numpy as np
+from numba import njit
+
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.dsp.tracks.floor import empty_history, update_floor
-from edge.dsp.tracks.linking import Limits, empty_links, link
+from edge.dsp.tracks.linking import Links, empty_links, link
 from edge.dsp.tracks.peaks import MAX_PEAKS, find_peaks, load_peak_models
 from edge.dsp.tracks.spectrum import (
     BATCH,
@@ -34,41 +37,59 @@ class _Band:
 
     def __init__(self, decimation: int, search_hz: tuple[float, float], keep_hz: tuple[float, float]) -> None:
         self._hop = HOP * decimation
-        self._bin_hz = RATE_HZ / decimation / FRAME
         self._delay = (FRAME - HOP) // 2 * decimation + (TAPS // 2 if decimation > 1 else 0)
-        self._bins = (round(search_hz[0] / self._bin_hz), round(search_hz[1] / self._bin_hz))
-        self._limits = Limits(keep_hz[0] / self._bin_hz, keep_hz[1] / self._bin_hz)
-        self._frames = STEP // self._hop
-        self._mixtures = load_peak_models()
-        self._spectra = empty_spectra(self._frames)
-        self._history = empty_history()
-        self._floor = np.zeros(BINS, np.float32)
-        self._peaks = np.zeros((self._frames, MAX_PEAKS, COLUMNS), np.float32)
-        self._counts = np.zeros(self._frames, np.int64)
-        self._links = empty_links(self._frames)
+        bin_hz, frames = RATE_HZ / decimation / FRAME, STEP // self._hop
+        bins = (round(search_hz[0] / bin_hz), round(search_hz[1] / bin_hz))
+        self._spectra, self._history = empty_spectra(frames), empty_history()
+        self._links = empty_links(frames)
+        # Plain tuples, since numba is slow to recognise a named one.
+        settings = (bin_hz, bins, (keep_hz[0] / bin_hz, keep_hz[1] / bin_hz), load_peak_models())
+        self._arguments = (*settings, self._spectra, self._history, tuple(self._links))
 
     def step(self, samples: Samples, valid: int, step: int, last: bool) -> list[Track]:
         """Analyse one step, of which the first `valid` samples are real."""
-        frames = min(max((valid - FRAME) // HOP + 1, 0), self._frames)
-        transform(samples, self._spectra)
-        update_floor(self._spectra, frames, step, self._history, self._floor)
-        peaks, counts = self._peaks, self._counts[:frames]
-        find_peaks(self._spectra, frames, self._floor, self._bins, self._mixtures, peaks, counts)
-        finished = link(peaks, counts, step * self._frames, last, self._links, self._limits)
+        finished = _follow(samples, valid, step, last, *self._arguments)
         if last:
             self._spectra.fill(0)
-            self._history = empty_history()
+            self._history[:] = empty_history()
         if not finished:
             return []
         spans = self._links.spans[:finished].tolist()
         done = self._links.done[: spans[-1][2]].copy()
-        done[:, FREQUENCY] *= self._bin_hz
         tracks = []
         for frame, begin, end in spans:
             start = frame * self._hop + self._delay
             stop = start + (end - begin) * self._hop
             tracks.append(Track(start, stop, (step + 1) * STEP, done[begin:end]))
         return tracks
+
+
+@njit(cache=True)
+def _follow(
+    samples: Samples,
+    valid: int,
+    step: int,
+    last: bool,
+    bin_hz: float,
+    bins: tuple[int, int],
+    kept_bins: tuple[float, float],
+    mixtures: Floats,
+    spectra: Floats,
+    history: Floats,
+    state: tuple[Any, ...],
+) -> int:
+    """Returns how many tracks were finished."""
+    links, room = Links(*state), spectra.shape[2] - 1
+    frames = min(max((valid - FRAME) // HOP + 1, 0), room)
+    floor, counts = np.zeros(BINS, np.float32), np.empty(frames, np.int64)
+    peaks = np.empty((frames, MAX_PEAKS, COLUMNS), np.float32)
+    transform(samples, spectra)
+    update_floor(spectra, frames, step, history, floor)
+    find_peaks(spectra, frames, floor, bins, mixtures, peaks, counts)
+    finished: int = link(peaks, counts, step * room, last, links, kept_bins)
+    for point in range(links.spans[finished - 1, 2] if finished else 0):
+        links.done[point, FREQUENCY] *= np.float32(bin_hz)
+    return finished
 
 
 class Tracker:

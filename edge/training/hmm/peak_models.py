@@ -53,7 +53,7 @@ def _strongest_peaks(signal: Signal) -> Floats:
 
 
 def train_peak_models(signals: int = 1000, seed: int = 0) -> Floats:
-    """Both mixtures, in the layout of `edge.dsp.tracks.peaks.load_peak_models`."""
+    """Both mixtures, with a column for each component: means, half precisions and log constant."""
     rng = np.random.default_rng(seed)
     columns = []
     for simulate in (_chirp, _noise):

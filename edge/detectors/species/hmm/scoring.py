@@ -78,7 +78,9 @@ def outlier_penalties(logliks: Floats, scheme: Scheme) -> Floats:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _mix_in_strangers(logliks: Floats, members: NDArray[np.intp], odds: float, out: Floats) -> None:
     for note in range(len(logliks)):
-        top = logliks[note].max()
+        top = logliks[note, 0]
+        for s in range(logliks.shape[1]):
+            top = max(top, logliks[note, s])
         for s in range(logliks.shape[1]):
             out[note, s] = np.exp(max(logliks[note, s] - top, np.float32(_NEGLIGIBLE)))
         stranger = 0.0
