@@ -8,7 +8,7 @@ from edge.system.errors import InputError
 PERIOD_HOURS = {"hour": 1, "day": 24, "week": 168, "fortnight": 336, "month": 730, "year": 8760}
 
 _NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS.split())} | {"a": 1}
+_NUMBERS = {word: n for n, word in enumerate(_NUMBER_WORDS.split())} | {"a": 1, "twenty": 20}
 _NUMBER = rf"\d*\.?\d+|{'|'.join(_NUMBERS)}"
 _RATE = re.compile(
     rf"(?:at most |no more than )?(?P<count>{_NUMBER}) "
