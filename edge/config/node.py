@@ -18,6 +18,7 @@ NodeId = Annotated[
 _PublicKey = Annotated[
     str, matching(r"[A-Za-z0-9+/]{43}=", "copy it from a node.yaml that `forest-edge provision` wrote")
 ]
+_BY_NAME = "give the device's name or a part of it, such as USB; its number can change on reboot"
 
 
 def default_state_dir() -> Path:
@@ -49,10 +50,7 @@ class NodeSettings(Section):
 
 
 class AudioSettings(Section):
-    device: (
-        Annotated[str, matching(r"(?!\d+$).+", "give the device's name; its number can change on reboot")]
-        | None
-    ) = None
+    device: Annotated[str, matching(r"(?!\d+$|(plug)?hw:).+", _BY_NAME)] | None = None
 
 
 class StorageSettings(Section):

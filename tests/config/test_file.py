@@ -33,6 +33,7 @@ def parse(text):
         ("node:\n  id: “a”", "line 2: these are curly quotes"),
         ("node:\n  latitude: 50", "line 1: node: give both latitude and longitude"),
         ("audio:\n  device: 1", "line 2: audio.device is '1': give the device's name"),
+        ("audio:\n  device: plughw:1,0", "give the device's name or a part of it"),
         ("battery:\n  file: /x/voltage_now", "line 1: battery: a voltage depends on"),
         ("a: &a [*a]", "refer to itself"),
         ("node:\n  id: é".encode("latin-1"), "save it as UTF-8"),
