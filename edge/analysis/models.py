@@ -15,6 +15,7 @@ from edge.detectors.evidence import Evidence
 from edge.detectors.sounds.listener import SoundListener
 from edge.detectors.species.listener import SpeciesListener
 from edge.detectors.species.settings import SecondOpinion
+from edge.dsp.onsets import find_rounds
 from edge.models.bundle import Bundle, BundleKind, Manifest, load_bundle, shipped
 from edge.system.errors import InputError
 from edge.system.kernel_loading import leave_compiler_unloaded
@@ -69,6 +70,7 @@ class Models:
         chirps = np.sin(2 * np.pi * seconds * (3000 + 4000 * seconds)) * (seconds > 0.3)
         hiss = np.sin(1e9 * seconds**2)  # Aliased to noise; numpy.random would cost megabytes to load.
         samples = (0.1 * chirps + 0.001 * hiss).astype(np.float32)
+        find_rounds(samples)
         health = Health()
         health.push_frames(samples[:, None])
         health.push_samples(*Conditioner(RATE_HZ).push(samples[:, None]))

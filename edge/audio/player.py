@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge.audio.conditioner import BLOCK_S
 from edge.audio.files import Recording
+from edge.audio.samples import RATE_HZ
 from edge.audio.source import CHUNK_S, Chunk, Moment, SourceState
 from edge.system.clock import boot_s
 from edge.system.errors import InputError
@@ -30,14 +31,14 @@ class Player:
         self.zone: tzinfo | None = None
         """Of the start times that name none."""
         self._paced = paced
-        self._played_to = 0.0
+        self._played_to = self._due = 0.0
         self._chunks = self._play(paths)
 
     def read(self) -> Chunk | None:
         chunk = next(self._chunks, None)
         self.finished = chunk is None
         if self._paced:
-            time.sleep(max(0, self._played_to - boot_s()))
+            time.sleep(max(0, self._due - boot_s()))
         return chunk
 
     def close(self) -> None:
@@ -59,10 +60,14 @@ class Player:
     def _play_one(self, recording: Recording) -> Iterator[Chunk]:
         self.state.rate_hz, self.state.channels = recording.rate_hz, recording.channels
         started, played_s = recording.started, 0.0
+        held_back = recording.rate_hz != RATE_HZ
         # A file's audio has no lead (see `Lane`), so in real time its alerts would wait for a second chunk.
         blocks = recording.blocks_after_gaps(block_s=BLOCK_S if self._paced else CHUNK_S)
         for index, (gap_s, frames) in enumerate(blocks):
             played_s += gap_s + len(frames) / recording.rate_hz
             self._played_to += len(frames) / recording.rate_hz
+            # A block that completes none of the listener's seconds comes with the next, to save a wake-up.
+            early = index % 2 == held_back and not recording.markers
+            self._due = self._played_to + BLOCK_S * early
             ended = Moment(started.timestamp() + played_s, True) if started else Moment(self._played_to)
             yield Chunk(frames, recording.rate_hz, ended, spliced=index == 0 or gap_s > 0)

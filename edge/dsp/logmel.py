@@ -38,12 +38,6 @@ class MelPower(Spectrogram):
         super().__init__(settings.frame, settings.hop, int(bands[0].max()), bands)
 
 
-def decibels(power: NDArray[np.float32]) -> NDArray[np.float32]:
-    levels: NDArray[np.float32] = np.log(power + np.float32(10 ** (SILENCE_DB / 10)))
-    levels *= np.float32(10 / np.log(10))
-    return levels
-
-
 @numba.njit(fastmath=True)
 def in_decibels(power: float) -> np.float32:
     """Of one value, for kernels."""

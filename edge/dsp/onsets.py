@@ -9,6 +9,7 @@ import numpy as np
 import soxr
 
 from edge.audio.samples import RATE_HZ, Doubles, Samples
+from edge.dsp.fir import add_filtered
 
 _RATE_HZ = 8000
 _MS = _RATE_HZ // 1000
@@ -64,9 +65,10 @@ def _whitened(samples: Samples) -> Doubles:
     cepstrum[1 : _FRAME // 2] *= 2
     cepstrum[_FRAME // 2 + 1 :] = 0
     response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[: _FRAME // 2]
-    whitened: Doubles = np.convolve(samples, response)[: len(samples)]
-    whitened[: len(response)] = whitened[len(response) : 2 * len(response)]
-    return whitened
+    whitened, taps = np.zeros_like(samples), len(response)
+    add_filtered(samples, response[::-1].astype(np.float32), whitened[taps - 1 :])
+    whitened[:taps] = whitened[taps : 2 * taps]
+    return whitened.astype(np.float64)
 
 
 def _peaks(level_db: Doubles, before_db: Doubles) -> list[int]:

@@ -14,6 +14,7 @@ class Pulse:
         self._folder = tempfile.TemporaryDirectory()
         self._socket = Path(self._folder.name, "s")
         self._server = None
+        self._latency = []
         self.env = {
             "HOME": self._folder.name,
             "XDG_RUNTIME_DIR": self._folder.name,
@@ -23,6 +24,8 @@ class Pulse:
     def plug_in(self, prompt=True):
         """A prompt input wakes its reader every 50 ms. Otherwise it wakes it each period, as a card does."""
         self._socket.unlink(missing_ok=True)
+        # The sink makes two blocks at each wake-up. This latency gives it blocks of 0.5 s, and not of 1 s.
+        self._latency = [] if prompt else ["--latency-msec=1040", "--process-time-msec=20"]
         self._server = subprocess.Popen(
             [
                 *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
@@ -35,7 +38,7 @@ class Pulse:
         wait_for(self._socket.exists, what="PulseAudio")
 
     def play(self, path):
-        return subprocess.Popen(["paplay", "-d", "forest", path], env=os.environ | self.env)
+        return subprocess.Popen(["paplay", "-d", "forest", *self._latency, path], env=os.environ | self.env)
 
     def unplug(self):
         if self._server:

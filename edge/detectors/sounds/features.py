@@ -7,7 +7,8 @@ import numba
 import numpy as np
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.dsp.logmel import MelPower, MelSettings, decibels
+from edge.dsp.logmel import MelPower, MelSettings, in_decibels
+from edge.dsp.simd import log
 from edge.dsp.spectrogram import Power, Spectrogram
 from edge.models.runner import Floats
 
@@ -66,7 +67,7 @@ class Levels:
 
     def push(self, mel: Power) -> Floats:
         levels = np.empty((*mel.shape, 2), np.float32)
-        self._frames = _relative(decibels(mel), self._means_db, self._frames, levels)
+        self._frames = _relative(mel, self._means_db, self._frames, levels)
         return levels
 
 
@@ -74,36 +75,56 @@ def contrast(fine: Power) -> Floats:
     """How far each fine bin stands above its neighbours, shape (frames, 1, bins). Noise averages 0."""
     peaks = np.empty_like(fine)
     _over_neighbours(fine, peaks)
-    np.log(peaks, peaks)
     return peaks[:, None]
 
 
-@numba.njit(cache=True, fastmath=True)
-def _relative(levels_db: Floats, means_db: Floats, frames: float, out: Floats) -> float:
-    for k in range(len(levels_db)):
-        top_db = levels_db[k, 0]
-        for band in range(len(means_db)):
-            top_db = max(top_db, levels_db[k, band])
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _relative(mel: Power, means_db: Floats, frames: float, out: Floats) -> float:
+    bands, cells = len(means_db), out.reshape(len(out), 2 * len(means_db))
+    levels_db = np.empty(bands, np.float32)
+    for k in range(len(mel)):
+        for band in range(bands):
+            levels_db[band] = in_decibels(mel[k, band])
+        top_db = _highest(levels_db)
         if top_db < _SILENT_DB:
             # Digital silence says nothing of the forest's level: it only ages what was known.
-            out[k, :, 0] = _LOWEST_DB[0] / _UNIT_DB
-            out[k, :, 1] = _LOWEST_DB[1] / _UNIT_DB
+            for band in range(bands):
+                cells[k, 2 * band], cells[k, 2 * band + 1] = (
+                    _LOWEST_DB[0] / _UNIT_DB,
+                    _LOWEST_DB[1] / _UNIT_DB,
+                )
             frames *= 0.9
             continue
         # A plain mean at first, which leaves out a fade-in. A mean that began too low would climb,
         # and steady noise would then seem to die away as a shot does.
         frames = min(frames + 1, MEMORY_FRAMES)
         floor_db, rate = np.float32(top_db - _DEPTH_DB), np.float32(1 / frames)
-        if frames <= _SETTLING_FRAMES and top_db > means_db.max() + _FADE_DB:
+        if frames <= _SETTLING_FRAMES and top_db > _highest(means_db) + _FADE_DB:
             frames, rate = 1.0, np.float32(1)
-        for band in range(len(means_db)):
-            means_db[band] += (max(levels_db[k, band], floor_db) - means_db[band]) * rate
-        reference_db = means_db[:_REFERENCE_BANDS].mean()
-        for band in range(len(means_db)):
-            level_db = max(levels_db[k, band], floor_db)
-            out[k, band, 0] = min(max(level_db - reference_db, _LOWEST_DB[0]), _HIGHEST_DB) / _UNIT_DB
-            out[k, band, 1] = min(max(level_db - means_db[band], _LOWEST_DB[1]), _HIGHEST_DB) / _UNIT_DB
+        for band in range(bands):
+            levels_db[band] = max(levels_db[band], floor_db)
+            means_db[band] += (levels_db[band] - means_db[band]) * rate
+        reference_db = np.float32(0)
+        for band in range(_REFERENCE_BANDS):
+            reference_db += means_db[band] / np.float32(_REFERENCE_BANDS)
+        for band in range(bands):
+            cells[k, 2 * band] = _in_units(levels_db[band] - reference_db, _LOWEST_DB[0])
+            cells[k, 2 * band + 1] = _in_units(levels_db[band] - means_db[band], _LOWEST_DB[1])
     return frames
+
+
+@numba.njit(fastmath=True)
+def _highest(values: Floats) -> np.float32:
+    """numba's own `max` would load megabytes of its compiler."""
+    top: np.float32 = values[0]
+    for i in range(len(values)):
+        top = max(top, values[i])
+    return top
+
+
+@numba.njit(fastmath=True)
+def _in_units(level_db: np.float32, lowest_db: float) -> np.float32:
+    return min(max(level_db, np.float32(lowest_db)), np.float32(_HIGHEST_DB)) * np.float32(1 / _UNIT_DB)
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
@@ -111,10 +132,12 @@ def _over_neighbours(fine: Power, out: Floats) -> None:
     bins, width = fine.shape[1], 2 * _NEIGHBOUR_BINS + 1
     sums = np.zeros(bins + width)
     for k in range(len(fine)):
+        total = 0.0
         for i in range(bins + width - 1):
-            sums[i + 1] = sums[i] + fine[k, min(max(i - _NEIGHBOUR_BINS, 0), bins - 1)]
-        floor = 1e-9 * sums[-1] / bins + 10 ** (_SILENT_DB / 10)
+            total += fine[k, min(max(i - _NEIGHBOUR_BINS, 0), bins - 1)]
+            sums[i + 1] = total
+        floor = 1e-9 * total / bins + 10 ** (_SILENT_DB / 10)
         for i in range(bins):
             mean = (sums[i + width] - sums[i]) / width
             # The constant keeps the deep nulls of noise out of the logarithm.
-            out[k, i] = 0.3 + 0.9 * (fine[k, i] + floor) / (mean + floor)
+            out[k, i] = log(np.float32(0.3 + 0.9 * (fine[k, i] + floor) / (mean + floor)))

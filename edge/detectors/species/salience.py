@@ -20,8 +20,9 @@ _FRAME = 512
 _LEAST_RISE = 10 ** (7 / 10)
 _MOST_RISE = 10 ** (25 / 10)
 _BURST_WEIGHT = 0.5
-# Bins of 375 Hz, gathered into bands of about an octave.
-_BINS = np.arange(1, 2 * WIDTH + 1)
+# Bins of 375 Hz, gathered into bands of about an octave. The odd ones come first: their cosines change sign
+# about the middle of a block and the others do not, so half of the block serves for both.
+_BINS = np.concatenate([np.arange(1, 2 * WIDTH, 2), np.arange(2, 2 * WIDTH + 1, 2)])
 _BAND_EDGES = (0, 2, 5, 10, 20)
 _TIME = np.arange(_BLOCK)[:, None] + 0.5
 _BASIS = (np.cos(np.pi * _TIME * _BINS / _BLOCK) * np.sin(np.pi * _TIME / _BLOCK) ** 2).astype(np.float32)
@@ -65,19 +66,19 @@ def _bursts(samples: Samples) -> tuple[float, float, int]:
     squares = aligned(len(_BINS))
     peak = 0.0
     for frame in range(frames):
-        low_power = high_power = repeated(0)
+        even_power = odd_power = repeated(0)
         for block in range(frame * _FRAME, (frame + 1) * _FRAME, _BLOCK):
-            low = high = repeated(0)
-            for n in range(_BLOCK):
-                sample = repeated(samples[np.uint64(block + n)])
-                low = low + sample * load(_BASIS, n * len(_BINS))
-                high = high + sample * load(_BASIS, n * len(_BINS) + WIDTH)
-            low_power, high_power = low_power + low * low, high_power + high * high
-        store(squares, 0, low_power)
-        store(squares, WIDTH, high_power)
+            even = odd = repeated(0)
+            for n in range(_BLOCK // 2):
+                early, late = samples[np.uint64(block + n)], samples[np.uint64(block + _BLOCK - 1 - n)]
+                even = even + repeated(early + late) * load(_BASIS, n * len(_BINS) + WIDTH)
+                odd = odd + repeated(early - late) * load(_BASIS, n * len(_BINS))
+            even_power, odd_power = even_power + even * even, odd_power + odd * odd
+        store(squares, 0, odd_power)
+        store(squares, WIDTH, even_power)
         for band in range(len(power)):
             for i in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
-                power[band, frame] += squares[i]
+                power[band, frame] += squares[i % 2 * WIDTH + i // 2]
             peak = max(peak, power[band, frame])
     if peak == 0:
         return 0.0, 0.0, 0

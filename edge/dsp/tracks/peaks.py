@@ -41,7 +41,7 @@ def load_peak_models() -> Floats:
         return in_lanes(stored["mixtures"].T)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
 def describe_peak(spectra: Floats, k: int, t: int, features: Floats) -> float:
     """Write the features of the peak at bin `k` of column `t`; return its frequency in bins."""
     power = spectra[POWER]
@@ -92,25 +92,28 @@ def find_peaks(
     """Write each frame's sinusoids, strongest first, to `peaks` (frames, MAX_PEAKS, COLUMNS)."""
     ranked = np.zeros((MAX_PEAKS, frames), np.int32)
     _rank_peaks(spectra[POWER], floor, bins, ranked)
-    features = np.empty(FEATURES, np.float32)
+    # Each pass is free of branches, so that the processor can work on several peaks at once.
+    places, found = np.empty((MAX_PEAKS * frames + 1, 2), np.uint32), 0
     for frame in range(frames):
-        t, counts[frame] = frame + 1, 0
-        masked = _MASKED * spectra[POWER, ranked[0, frame] % BINS, t]
+        counts[frame] = 0
+        masked = _MASKED * spectra[POWER, ranked[0, frame] % BINS, frame + 1]
         for rank in range(MAX_PEAKS):
             k = ranked[rank, frame] % BINS
-            power = spectra[POWER, k, t]
-            if not k or power < masked:
-                break
-            frequency = describe_peak(spectra, k, t, features)
-            sinusoid, noise = log_density(features, mixtures, 0), log_density(features, mixtures, _MIXTURE)
-            purity = highest(sinusoid) - highest(noise)  # each by its best component
-            if purity > _LEAST_PURITY:
-                n = counts[frame]
-                peaks[frame, n, FREQUENCY] = frequency
-                peaks[frame, n, LEVEL] = _DB * np.log(power)
-                peaks[frame, n, SNR] = _DB * np.log(power / floor[k])
-                peaks[frame, n, PURITY] = min(purity, _MOST_PURITY)
-                counts[frame] += 1
+            places[found, 0], places[found, 1] = k, frame
+            found += (k > 0) & (spectra[POWER, k, frame + 1] >= masked)
+    features, frequencies = np.empty((found, FEATURES), np.float32), np.empty(found, np.float32)
+    for i in range(found):
+        frequencies[i] = describe_peak(spectra, np.int64(places[i, 0]), places[i, 1] + 1, features[i])
+    for i in range(found):
+        k, frame = places[i, 0], places[i, 1]
+        sinusoid, noise = log_density(features[i], mixtures, 0), log_density(features[i], mixtures, _MIXTURE)
+        purity = highest(sinusoid) - highest(noise)  # each by its best component
+        n, power = counts[frame], spectra[POWER, k, frame + 1]
+        peaks[frame, n, FREQUENCY] = frequencies[i]
+        peaks[frame, n, LEVEL] = _DB * np.log(power)
+        peaks[frame, n, SNR] = _DB * np.log(power / floor[k])
+        peaks[frame, n, PURITY] = min(purity, _MOST_PURITY)
+        counts[frame] += purity > _LEAST_PURITY
 
 
 @njit(cache=True, fastmath=True)

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from edge.dsp.fft import fft_tables, spectrum_at, transform_frames
+from edge.dsp.fir import add_filtered
 from edge.dsp.simd import WIDTH, aligned, store
 from edge.dsp.tracks.track import Floats
 
@@ -55,17 +56,12 @@ _LOW_PASS = np.ascontiguousarray((_LOW_PASS / _LOW_PASS.sum()).reshape(-1, DECIM
 @njit(cache=True, fastmath=True)
 def decimate(samples: Floats, out: Floats) -> None:
     """Low-pass `samples` and keep one in DECIMATION; it needs TAPS samples beyond the last."""
-    # One pass for each phase of the filter: its inputs are then contiguous, and the loop vectorises.
-    phase_samples = np.empty(len(out) + TAPS // DECIMATION, np.float32)
+    # One pass for each phase of the filter, whose inputs are then contiguous.
+    size = len(out) + TAPS // DECIMATION
+    a, b, c, d = aligned(size), aligned(size), aligned(size), aligned(size)
+    for n in range(size):
+        a[n], b[n], c[n], d[n] = samples[4 * n], samples[4 * n + 1], samples[4 * n + 2], samples[4 * n + 3]
     for n in range(len(out)):
         out[n] = 0
-    for phase in range(DECIMATION):
-        shifted = samples[phase:]
-        for n in range(len(phase_samples)):
-            phase_samples[n] = shifted[n * DECIMATION]
-        taps = _LOW_PASS[phase]
-        for n in range(len(out)):
-            total = out[n]
-            for tap in range(TAPS // DECIMATION):
-                total += taps[tap] * phase_samples[n + tap]
-            out[n] = total
+    for phase, phase_samples in enumerate((a, b, c, d)):
+        add_filtered(phase_samples, _LOW_PASS[phase], out)
