@@ -10,8 +10,11 @@ SETTINGS_FOLDER = "forest-edge-settings"
 ADMIN = "forest-admin"
 
 # bootcmd runs at every boot. runcmd would run once, and a power cut during the install would be final.
+# cloud-init marks its own steps as done before their files reach the card, so a cut can leave the host keys
+# and sudo rules empty. They are redone until the tunnel is set up, which is after the installer has synced.
 _START = f"""\
 test -d /boot/firmware/{SETTINGS_FOLDER} || test -d /boot/firmware/{SETTINGS_FOLDER}.used || exit 0
+test -e /etc/wireguard/forest.conf || rm -f /var/lib/cloud/instance/sem/config_*
 for script in /boot/firmware/*/deploy/first-boot.sh; do :; done
 systemd-run --no-block --unit=forest-edge-first-boot /bin/bash "$script" /boot/firmware/{SETTINGS_FOLDER}
 """
@@ -30,6 +33,7 @@ def user_data(node: str, ssh_keys: Sequence[str]) -> bytes:
         "hostname": _host_name(node),
         "manage_etc_hosts": "localhost",
         "ssh_pwauth": False,
+        "ssh_genkeytypes": ["ed25519"],
         "users": [admin] if ssh_keys else [],
         "bootcmd": [["sh", "-c", _START]],
     }

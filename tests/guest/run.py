@@ -6,6 +6,7 @@ emulated, so the releases are built beforehand, in a chroot.
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -103,6 +104,8 @@ class Run:
         self.node.wait("! systemctl is-active forest-edge-first-boot")
         print(report := self.node.run(f"cat {BOOT}/forest-edge-report.txt"))
         assert "ok    microphone" in report and "FAIL" not in report
+        self.node.wait("systemctl is-active ssh")
+        self.node.run("runuser -u forest-admin -- sudo -n true")
         self.node.run(f"systemctl is-active forest-edge; test ! -e {BOOT}/forest-edge-settings")
         self.hub.wait('grep \'"type": *"test"\' /root/notices')
         password = next((self.files / "fleet/nodes" / NODE).rglob("password.txt")).read_text().strip()
@@ -176,14 +179,17 @@ class Run:
 
         # The other node was never switched on, which Ansible counts as a failure after it has done the rest.
         self.node.run("mv /opt/prebuilt/newer/* /opt/forest-edge/releases/")
-        play("newer.whl", fails=True)
+        recap = play("newer.whl", fails=True)
+        assert re.search(f"{NODE} .* unreachable=0 +failed=0", recap), recap
+        assert re.search("valley-02 .* unreachable=1", recap), recap
         self._wait_for_status(f'"code":"{__version__}+newer"')
         print(
             "Over WireGuard, in bytes:",
             self.hub.run("wg show forest transfer | cut -f 2- | sort -n | tail -n 1"),
         )
         self.node.run("mv /opt/prebuilt/broken/* /opt/forest-edge/releases/")
-        assert "rolled back" in play("broken.whl", "--limit", NODE, fails=True)
+        recap = play("broken.whl", "--limit", NODE, fails=True)
+        assert "rolled back;" in recap, recap
         self.node.run(
             "systemctl is-active forest-edge; grep +newer /opt/forest-edge/current/lib/*/*/edge/__init__.py"
         )
