@@ -13,7 +13,7 @@ from edge.detectors.species.listener import SpeciesListener
 from edge.pipeline.incidents import logit_of
 from edge.training.logistic import fit_logistic
 
-PREDICTORS = ("logit", "peak", "rivals", "support")
+PREDICTORS = ("logit", "peak", "rivals", "level", "support", "agreement")
 CONTENDERS = 5
 SHUFFLES = 3
 FOCAL_STEP = 3

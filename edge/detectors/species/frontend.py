@@ -23,6 +23,8 @@ class CnnOutput:
 
     probabilities: Floats
     """Of each species."""
+    shares: Floats
+    """The same, over their sum with the sounds to reject."""
     amplitude: float
     """Of the window's treble, which wind and traffic hardly touch."""
 
@@ -84,7 +86,9 @@ class SpeciesFrontend:
             self._chooser.refund(1)
             return None
         samples = self._history.between(window.start, window.end)
-        probabilities = self._cnn.probabilities(samples)[: self._species]
+        of_all = self._cnn.probabilities(samples)
+        probabilities = of_all[: self._species]
         self._chooser.refund(min(float(probabilities.sum()), 1))
         slope = samples[1:] - samples[:-1]
-        return CnnOutput(probabilities, float(np.linalg.norm(slope)) + 1e-20)
+        shares = probabilities / (of_all.sum() + np.float32(1e-20))
+        return CnnOutput(probabilities, shares, float(np.linalg.norm(slope)) + 1e-20)

@@ -16,11 +16,13 @@ LOOK_AHEAD_S = 4.0
 MEMORY_S = 30.0
 
 HMM_PREDICTORS = ("hmm_lead", "hmm_ratio", "hmm_fit", "hmm_trust")
-CNN_PREDICTORS = ("cnn_window", "cnn_recent")
+CNN_PREDICTORS = ("cnn_window", "cnn_recent", "cnn_share")
 
 _DOUBT = 0.5  # windows' worth of nothing, which a lone window has to outweigh
 _MOST_LOUDER = 3.0  # loud windows are the clearer ones, but a thunderclap must not outvote the song
 _USUAL_LOGLIK = -29.0
+# A species that keeps coming first is likely there, however unsure each window is. That takes many windows.
+_FEW_WINDOWS, _NEUTRAL_SHARE = 3.0, -2.2  # the latter in log-odds
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +61,23 @@ class RecentContext:
         latest = self._utterances[-1] if self._utterances else None
         values = {"bias": self._ones, **self._of_hmms(window, latest)}
         if output:
-            values["cnn_window"] = _log_odds(output.probabilities)
-            values["cnn_recent"] = _log_odds(self._recent(window, output))
+            values |= self._of_cnn(window, output)
         return WindowPredictors(window, values, latest.pooled if latest else None)
 
-    def _recent(self, window: ChosenWindow, output: CnnOutput) -> Floats:
-        """A mean of roots, so that several fair windows count for more than one sure one."""
+    def _of_cnn(self, window: ChosenWindow, output: CnnOutput) -> dict[str, Floats]:
+        """Recent windows give a mean of roots, so that several fair ones count for more than one sure one."""
         apart = np.array([abs(other.start - window.start) for other, _ in self._outputs], np.float32)
         louder = np.array([other.amplitude / output.amplitude for _, other in self._outputs], np.float32)
         nearness = np.exp(apart / (-MEMORY_S * RATE_HZ))
-        weights = nearness * np.minimum(louder, _MOST_LOUDER)
-        mean = weights @ np.sqrt([other.probabilities for _, other in self._outputs]) / weights.sum()
-        recent: Floats = (mean * nearness.sum() / (nearness.sum() + _DOUBT)) ** 2
-        return recent
+        weights, count = nearness * np.minimum(louder, _MOST_LOUDER), float(nearness.sum())
+        weights *= count / (count + _DOUBT) / weights.sum()
+        roots = np.sqrt([(other.probabilities, other.shares) for _, other in self._outputs])
+        recent, share = _log_odds((weights @ roots.swapaxes(0, 1)) ** 2)
+        return {
+            "cnn_window": _log_odds(output.probabilities),
+            "cnn_recent": recent,
+            "cnn_share": (share - _NEUTRAL_SHARE) * (count / (count + _FEW_WINDOWS)),
+        }
 
     def _of_hmms(self, window: ChosenWindow, latest: Utterance | None) -> dict[str, Floats]:
         """From likelihoods, not scores, so that the weights hold under any scoring scheme."""

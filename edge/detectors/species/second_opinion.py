@@ -12,7 +12,7 @@ from edge.detectors.evidence import Evidence
 from edge.detectors.species.frontend import SpeciesStep
 from edge.detectors.species.large.budget import RunBudget
 from edge.detectors.species.large.classes import ClassMap
-from edge.detectors.species.large.fusion import OWN_LIMITS, BirdNetFusion, predictors
+from edge.detectors.species.large.fusion import OWN_LIMITS, BirdNetFusion, context, predictors, rough_logits
 from edge.detectors.species.large.model import LargeModel, ModelOutput
 from edge.detectors.species.large.selection import (
     LONGEST_CHOICE_S,
@@ -26,7 +26,7 @@ from edge.detectors.species.settings import SecondOpinion
 from edge.models.runner import Floats
 
 # The bundle's windows count for a span if they lie this near, and the model's other runs support it.
-_OWN_REACH_S, _SUPPORT_S = 5.0, 30.0
+_OWN_REACH_S, _SUPPORT_S, _ADJACENT_S = 5.0, 30.0, 3.0
 _JUDGED_AFTER_S = 8.0  # when the bundle has judged the same audio
 
 
@@ -35,8 +35,8 @@ class _Answer:
     span: Span
     output: ModelOutput
     whole: bool
-    support: Floats
-    """The run's logits, for the classes that were in this span and not in its partner."""
+    rough: Floats
+    """Log-odds of the model's classes, from this span alone."""
 
 
 class SecondOpinionStage:
@@ -113,24 +113,12 @@ class SecondOpinionStage:
         self.runs += 1
         audio = [self._history.between(span.start, span.end) for span in run]
         outputs = self.model.run_pair(*audio) if len(run) == 2 else (self.model.run_whole(audio[0]),)
-        means = np.array([output.logits.mean(axis=0) for output in outputs])
-        supports = np.where(means == means.max(axis=0), means.mean(axis=0), -np.inf)
-        answers = [
-            _Answer(*each[:2], len(run) == 1, each[2]) for each in zip(run, outputs, supports, strict=True)
-        ]
-        for answer in answers:
-            answer.span.named = bool(
-                self._classes.by_label(self._alone(answer, [])[0], answer.output, answer.whole).max() > 0
-            )
+        whole, answers = len(run) == 1, []
+        for span, output in zip(run, outputs, strict=True):
+            rough = rough_logits(predictors(output.logits), whole) if self._fusion else output.logits.mean(0)
+            span.named = bool(self._classes.by_label(rough, output, whole).max() > 0)
+            answers.append(_Answer(span, output, whole, rough))
         return answers
-
-    def _alone(self, answer: _Answer, others: Sequence[_Answer]) -> tuple[Floats, dict[str, Floats]]:
-        """The log-odds of the model's classes without the bundle, and the predictors that gave them."""
-        if self._fusion is None:
-            return answer.output.logits.mean(axis=0), {}
-        nearby = np.max([np.full_like(answer.support, -np.inf), *(each.support for each in others)], axis=0)
-        values = predictors(answer.output.logits, nearby)
-        return self._fusion.logits(values, answer.whole), values
 
     def _judge(self, answer: _Answer) -> Evidence:
         span = answer.span
@@ -138,8 +126,11 @@ class SecondOpinionStage:
         near = sorted(
             (e for e in self._own if _apart_s(e, span) <= _OWN_REACH_S), key=lambda e: _apart_s(e, span)
         )
-        logits, values = self._alone(answer, others)
+        logits = answer.rough
         if self._fusion:
+            adjacent = [a.rough for a in others if _apart_s(a.span, span) <= _ADJACENT_S]
+            values = predictors(answer.output.logits) | context(logits, [a.rough for a in others], adjacent)
+            logits = self._fusion.logits(values, answer.whole)
             own = np.max([np.full(self._species, -np.inf, np.float32), *(e.logits for e in near)], axis=0)
             own = np.clip(own, *OWN_LIMITS)
             shared = {name: column[self._fused_rows] for name, column in values.items()}

@@ -21,6 +21,9 @@ _REFUND = 0.9
 # The last tokens are kept for sounds that stand out from what has been usual.
 _RESERVE = 3.0
 _USUAL_CELLS = 20
+# Tokens over this are spent on windows between the others and on fainter sound, and are not paid back.
+_SPARE_ABOVE = 5.0
+_LEAST_SHIFT = WINDOW // 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class WindowChooser:
         self._first_cell = 0
         self._tokens = _MOST_TOKENS
         self._usual = 0.0
+        self._last_start, self._last_was_spare = -WINDOW, False
 
     def push(self, samples: Samples, tracks: Iterable[Track], last: bool) -> Iterator[ChosenWindow]:
         """Take one `CELL` of samples, or fewer if they are the `last`, and the tracks reported in it."""
@@ -58,27 +62,41 @@ class WindowChooser:
             self._cells.append(Cell())
         # Tracks come late, so the newest cell is not yet complete.
         while len(self._cells) > (1 if last else 2):
-            if window := self._consider(self._cells.popleft(), self._cells[0]):
-                self._cells[0] = Cell()
+            first, second = self._cells.popleft(), self._cells[0]
+            centred = self._centred(first, second)
+            if window := centred or self._spare(first, second):
+                self._tokens -= 1
+                self._last_start, self._last_was_spare = window.start, not centred
+                self._cells[0] = Cell() if centred else second
                 yield window
             self._first_cell += 1
 
     def refund(self, recognised: float) -> None:
         """`recognised`, from 0 to 1: how surely the last window held one of our species."""
-        self._tokens += _REFUND * recognised
+        self._tokens += 0 if self._last_was_spare else _REFUND * recognised
 
-    def _consider(self, first: Cell, second: Cell) -> ChosenWindow | None:
+    def _centred(self, first: Cell, second: Cell) -> ChosenWindow | None:
         salience = first.salience + second.salience
         self._usual += (salience - self._usual) / _USUAL_CELLS
         needed = max(_LEAST_SALIENCE, self._usual * (_RESERVE - self._tokens))
         # A sound that has barely begun is better caught by the next pair of cells.
         if self._tokens < 1 or salience < needed or first.onset is None or first.salience < salience / 8:
             return None
-        self._tokens -= 1
         centre = round((first.moment + second.moment) / salience)
         start = max(min(centre - WINDOW // 2, self._heard - WINDOW), (self._first_cell - 2) * CELL, 0)
+        return self._window(start, first, second)
+
+    def _spare(self, first: Cell, second: Cell) -> ChosenWindow | None:
+        start = max(min(self._first_cell * CELL, self._heard - WINDOW), 0)
+        shift, sound = start - self._last_start, first.salience + second.salience > 0
+        wanted = shift >= _LEAST_SHIFT and (sound or (shift < WINDOW and not self._last_was_spare))
+        return self._window(start, first, second) if wanted and self._tokens >= _SPARE_ABOVE else None
+
+    def _window(self, start: int, first: Cell, second: Cell) -> ChosenWindow:
         end = min(start + WINDOW, self._heard)
         louder, softer = (first, second) if first.salience > second.salience else (second, first)
         track = louder.best_track or softer.best_track
-        onset = min(max(first.onset, start), end)
-        return ChosenWindow(start, end, onset, salience, track.band_hz if track else None)
+        onset = min(max((second.onset or 0) if first.onset is None else first.onset, start), end)
+        return ChosenWindow(
+            start, end, onset, first.salience + second.salience, track.band_hz if track else None
+        )

@@ -9,8 +9,10 @@ from edge.dsp.tracks.tracker import Tracker
 from tests.dsp.tracks.signals import chirp, scene
 
 
-def choose(samples, recognised=0.0, tracker=None):
+def choose(samples, recognised=0.0, tracker=None, tokens=4):
+    """By default there are no tokens to spare."""
     chooser, windows = WindowChooser(), []
+    chooser._tokens = tokens
     for start in range(0, len(samples) + 1, CELL):
         cell = samples[start : start + CELL]
         for window in chooser.push(cell, tracker.push(cell) if tracker else [], last=len(cell) < CELL):
@@ -24,7 +26,7 @@ def rasp(seconds=0.3, level=0.1):
 
 
 def test_steady_noise_gets_no_window():
-    assert choose(scene(20, []), tracker=Tracker()) == []
+    assert choose(scene(20, []), tracker=Tracker(), tokens=8) == []
 
 
 @pytest.mark.parametrize("at_s", [3.0, 3.5, 4.05])
@@ -46,10 +48,17 @@ def test_windows_stay_inside_the_stream(at_s):
     assert 0 <= window.start == window.end - WINDOW <= 6 * RATE_HZ - WINDOW
 
 
+def test_spare_tokens_buy_overlapping_windows_but_only_as_fast_as_they_are_earned():
+    call = scene(10, [(4.5, rasp())])
+    assert sum(w.start < 4.6 * RATE_HZ < w.end for w in choose(call, tokens=8)) > len(choose(call, tokens=3))
+    song = scene(120, [(at_s, rasp()) for at_s in range(120)])
+    assert len(choose(song, recognised=1, tokens=8)) <= 120 / 2 + 120 / 12
+
+
 def test_endless_unknown_sound_is_sampled_and_known_song_is_followed():
     samples = scene(180, [(at_s, rasp()) for at_s in range(180)])
-    assert 15 <= len(choose(samples, recognised=0)) <= 26
-    assert 80 <= len(choose(samples, recognised=1)) <= 90
+    assert 12 <= len(choose(samples, recognised=0)) <= 26
+    assert 80 <= len(choose(samples, recognised=1)) <= 98
 
 
 def test_a_loud_call_gets_a_window_after_faint_ones_have_spent_the_budget():

@@ -14,7 +14,8 @@ from edge.models.runner import Floats
 
 _MEL = MelSettings(frame=512, hop=512, bands=32, low_hz=150.0, high_hz=11_000.0)
 _HOP, _FRAMES, _MARGIN = 24, 70, 35  # in frames: 0.5 s, 1.5 s, and as much again round it for the floor
-_OVER_FLOOR_DB = 8.0  # noise itself reaches this far over its lower third
+_FLOOR_FRAMES = 46  # on each side: the margin, and a quarter that lies within the candidate
+_OVER_FLOOR_DB = 8.0  # noise itself reaches this far over its lower quarter
 _LEAST_RISE_DB, _LEAST_TONE = 2.5, 0.5
 _RUMBLE_BANDS = 4
 _TRACK_CEILING_DB = 30.0
@@ -62,12 +63,12 @@ class CandidateFinder:
 
     def _describe(self, frame: int, now: int) -> Candidate:
         at, start, end = frame - self._first, frame * _MEL.hop, min((frame + _FRAMES) * _MEL.hop, now)
-        power, around = (
-            self._power[at : at + _FRAMES],
-            self._power[max(at - _MARGIN, 0) : at + _FRAMES + _MARGIN],
-        )
-        rank = len(around) * 3 // 10
-        floor = np.partition(around, rank, axis=0)[rank] + 1e-6 * around.max() + 1e-30
+        power = self._power[at : at + _FRAMES]
+        # The louder of the floors before and after, or the edge of a gust or a chorus would pass for a call.
+        before, after = self._power[max(at - _MARGIN, 0) :], self._power[: at + _FRAMES + _MARGIN]
+        sides = np.array([before[:_FLOOR_FRAMES], after[-_FLOOR_FRAMES:]])
+        rank = sides.shape[1] // 4
+        floor = np.partition(sides, rank, axis=1)[:, rank].max(axis=0) + 1e-6 * power.max() + 1e-30
         rise_db = np.maximum(10 * np.log10(power / floor + 1e-9) - _OVER_FLOOR_DB, 0)
         mean = power.mean(axis=0)
         excess = np.maximum(mean - 2.5 * floor, 0)
@@ -78,7 +79,8 @@ class CandidateFinder:
         else:
             # Fitted to whether BirdNET 2.4 names anything, on focal and field recordings.
             share = float(excess[_RUMBLE_BANDS:].sum() / (mean.sum() + 1e-30))
-            clarity = 1 / (1 + math.exp(2.64 - 0.2 * math.log1p(2 * tone) - 0.027 * peak_db - 1.8 * share))
+            area = math.log(rise_db.mean() + 0.05)
+            clarity = 1 / (1 + math.exp(1.45 - 0.1 * math.log1p(2 * tone) - 0.45 * area - 1.4 * share))
         timbre = _unit(np.concatenate((_unit(rise_db.mean(axis=0)), _unit(np.sqrt(excess)))))
         return Candidate(start, end, clarity, timbre, 10 * np.log10(floor))
 

@@ -1,7 +1,7 @@
 """From BirdNET 2.4's logits, and the bundle's where it knows the species, to calibrated log-odds."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,11 +14,12 @@ WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
 FORMAT = 1
 
 OWN_LIMITS = (-9.0, 3.0)
-_SUPPORT_LIMITS = (-5.0, 2.0)
+_USUAL_LEVEL = -15.0
+_SUPPORT_LIMITS, _MOST_DISSENT = (-4.0, 2.0), 3.0
 
 
-def predictors(logits: Floats, nearby: Floats) -> dict[str, Floats]:
-    """For each class, from `logits` (rows, classes), and its best logit in the runs `nearby`."""
+def predictors(logits: Floats) -> dict[str, Floats]:
+    """For each class, from one span's `logits` (rows, classes)."""
     mean = logits.mean(axis=0)
     second, first = np.argpartition(mean, -2)[-2:]
     odds = np.exp(mean - mean[first])
@@ -31,7 +32,22 @@ def predictors(logits: Floats, nearby: Floats) -> dict[str, Floats]:
         "peak": logits.max(axis=0) - mean,
         # A faint bird gets a low logit, but so then does every other class.
         "rivals": rivals,
-        "support": np.clip(nearby, *_SUPPORT_LIMITS) - _SUPPORT_LIMITS[0],
+        # A clear sound drives all the other classes far down, and a faint one does not.
+        "level": np.full_like(mean, mean.mean() - _USUAL_LEVEL),
+    }
+
+
+def rough_logits(values: Mapping[str, Floats], whole: bool) -> Floats:
+    """Log-odds from one span alone, by which windows and excerpts can be compared."""
+    return (0.7 if whole else 0.5) * (values["logit"] - values["rivals"] * 2 / 3) - 1.3
+
+
+def context(rough: Floats, recent: Sequence[Floats], adjacent: Sequence[Floats]) -> dict[str, Floats]:
+    """More predictors, from the rough logits of a span and of the other spans round it."""
+    least, most = _SUPPORT_LIMITS
+    return {
+        "support": np.max([np.full_like(rough, least), *recent], axis=0).clip(max=most) - least,
+        "agreement": (np.mean([rough, *adjacent], axis=0) - rough).clip(-_MOST_DISSENT, _MOST_DISSENT),
     }
 
 

@@ -57,7 +57,7 @@ class LargeModel:
         self.is_birdnet = like_birdnet and len(self.names) == BIRDNET_CLASSES and self.outputs == "logits"
         """Whether it is BirdNET 2.4, for which our calibration was fitted."""
         self.rows = said.size // len(self.names)
-        self.hears_pairs = self.is_birdnet and self.rows % 2 == 0
+        self.hears_pairs = self.is_birdnet and self.rows % 3 == 0
 
     def run(self, samples: Samples) -> ModelOutput:
         """For at most `window` samples; fewer are followed by silence."""
@@ -78,10 +78,10 @@ class LargeModel:
     def run_pair(self, first: Samples, second: Samples) -> tuple[ModelOutput, ModelOutput]:
         """Two excerpts of half a window for the price of one window. Only if it `hears_pairs`."""
         both = self.run(np.concatenate([_levelled(each, self.window // 2) for each in (first, second)]))
-        half = self.rows // 2
+        clear = self.rows // 3  # the rows beside the joint hear both
         return (
-            ModelOutput(both.logits[:half], both.embeddings[:half]),
-            ModelOutput(both.logits[half:], both.embeddings[half:]),
+            ModelOutput(both.logits[:clear], both.embeddings[:clear]),
+            ModelOutput(both.logits[-clear:], both.embeddings[-clear:]),
         )
 
     def _invoke(self, samples: Samples) -> list[Floats]:

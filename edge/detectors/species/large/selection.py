@@ -12,21 +12,23 @@ from edge.detectors.species.large.budget import RunBudget
 from edge.detectors.species.large.candidates import Candidate, CandidateFinder
 
 # A candidate is chosen once nothing better has come for `_WAIT_S`, and is dropped after `_OFFERED_S`.
-_WAIT_S, _OFFERED_S = 4.0, 11.0
+_WAIT_S, _OFFERED_S = 3.0, 11.0
 _PARTNER_S = 16.0
 LONGEST_CHOICE_S = _OFFERED_S + _PARTNER_S + 2
 
 # What a candidate must be worth, by the balance as a share of the reserve. So the price finds the level
 # at which as much is spent as is earned.
-_BALANCES, _PRICES = (0, 0.75, 0.85), (0.7, 0.3, 0.02)
+_BALANCES, _PRICES = (0, 0.85), (0.5, 0.02)
 _WHOLE_ABOVE = 0.8  # with less, excerpts share a run
 _OVERDUE_PERIODS = 4  # a quarter of the budget goes on whatever there is, for calls too faint or too steady
 
-# A sound like one just heard loses most of its worth, above all if that was named. One that is
-# nearly the same loses a little for much longer, so that a night of crickets leaves the budget alone.
-_LIKE, _SAME = (0.2, 0.9), (0.85, 0.95)
-_NAMED_LOSS, _UNNAMED_LOSS, _RECENT_S = 0.95, 0.8, 10.0
-_LASTING_LOSS, _LASTING_S = 0.3, 600.0
+# A sound loses worth by the chance that its maker has just been heard, above all if that was named.
+# These weights give the log-odds of it. They are near those fitted on pairs of candidates.
+_SAME_BIAS, _BY_TIMBRE, _BY_FLOOR, _BY_SECOND = 2.5, 4.0, -2.0, -0.5
+_NAMED_LOSS, _UNNAMED_LOSS = 0.95, 0.7
+# One that is nearly the same loses a little for much longer, so that a night of crickets leaves the
+# budget alone.
+_IDENTICAL, _LASTING_LOSS, _LASTING_S = (0.85, 0.95), 0.3, 600.0
 _FLOOR_WOBBLE_DB, _FLOOR_CHANGE_DB = 2.0, 10.0
 _REMEMBERED = 96
 
@@ -126,13 +128,15 @@ class NovelSounds:
             each.floor_db for each in chosen
         ]
         # Another floor is another steady sound, such as a chorus of frogs or an engine.
-        change = np.maximum(np.abs(floors_db).mean(axis=2) - _FLOOR_WOBBLE_DB, 0) / _FLOOR_CHANGE_DB
-        likeness = np.inner([each.timbre for each in offered], [each.timbre for each in chosen]) - change
+        change_db = np.abs(floors_db).mean(axis=2)
+        likeness = np.inner([each.timbre for each in offered], [each.timbre for each in chosen])
         starts, ends = np.array([(each.start, each.end) for each in offered]).T[:, :, None]
         apart_s = np.abs(starts - [each.start for each in chosen]) / RATE_HZ
+        same = _SAME_BIAS + _BY_TIMBRE * likeness + _BY_FLOOR * np.log1p(change_db) + _BY_SECOND * apart_s
         losses = np.where([span.named for span in spans], _NAMED_LOSS, _UNNAMED_LOSS)
-        recent = losses * np.interp(likeness, _LIKE, (0, 1)) * np.exp(-apart_s / _RECENT_S)
-        lasting = _LASTING_LOSS * np.interp(likeness, _SAME, (0, 1)) * np.exp(-apart_s / _LASTING_S)
+        recent = losses * (1 + np.tanh(same / 2)) / 2
+        likeness -= np.maximum(change_db - _FLOOR_WOBBLE_DB, 0) / _FLOOR_CHANGE_DB
+        lasting = _LASTING_LOSS * np.interp(likeness, _IDENTICAL, (0, 1)) * np.exp(-apart_s / _LASTING_S)
         shared = np.minimum(ends, [span.end for span in spans]) - np.maximum(starts, [s.start for s in spans])
         unheard = 1 - np.clip(1.5 * shared / (ends - starts), 0, 1)
         return np.asarray(((1 - recent) * (1 - lasting) * unheard).prod(axis=1))

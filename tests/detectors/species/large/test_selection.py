@@ -4,6 +4,7 @@ import pytest
 from edge.audio.samples import RATE_HZ
 from edge.detectors.species.frontend import SpeciesStep
 from edge.detectors.species.large.budget import RunBudget
+from edge.detectors.species.large.candidates import CandidateFinder
 from edge.detectors.species.large.selection import LONGEST_CHOICE_S, ConsecutiveWindows, NovelSounds
 from edge.detectors.species.salience import CELL
 
@@ -56,6 +57,14 @@ def test_a_brief_new_voice_is_chosen_over_a_long_known_one():
     )
     assert any(span.start < 101.1 * RATE_HZ < span.end for (span,) in runs)
     assert len(runs) <= 6
+
+
+def test_the_edge_of_a_gust_is_no_call():
+    samples = calls(20, lambda second: 3000 * (second == 14))
+    samples[5 * RATE_HZ : 10 * RATE_HZ] *= 30
+    found = CandidateFinder().push(SpeciesStep(len(samples), True, [], [], samples, []))
+    assert [each.start for each in found if each.clarity > 0.01 and each.end < 14 * RATE_HZ] == []
+    assert max(each.clarity for each in found) > 0.2
 
 
 @pytest.mark.parametrize("pairs", [False, True])
