@@ -46,7 +46,7 @@ sounds-model: $(VENV)/dev-installed
 		--field $(DATA)/forest-shots --field $(DATA)/live-fire \
 		--as background $(DATA)/ambience --as background $(DATA)/forests \
 		--as bird_chirping $(DATA)/birds --as bird_chirping $(DATA)/other-birds --as bird_chirping $(DATA)/field-birds \
-		--forest-labels --folds 3 --validation-share 0.25 --steps 6500 --seed 0 --force -o edge/models/sounds
+		--forest-labels --folds 3 --validation-share 0.25 --steps 13000 --seed 0 --force -o edge/models/sounds
 
 species-model: $(VENV)/dev-installed
 	$(BIN)/forest-edge train species $(DATA)/birds --others $(DATA)/other-birds --others $(DATA)/esc50 \

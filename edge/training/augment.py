@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.synthetic import wander
 
 Hertz = NDArray[np.floating]
 Decibels = NDArray[np.floating]
@@ -19,6 +20,13 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 def change_speed(samples: Samples, factor: float) -> Samples:
     """Above 1 is faster and higher."""
     return np.asarray(soxr.resample(samples, RATE_HZ * factor, RATE_HZ, quality="LQ"), np.float32)
+
+
+def waver(samples: Samples, rng: Generator) -> Samples:
+    """Play at a speed that wanders, which gives an engine another pitch track."""
+    speed = np.exp(rng.uniform(0.02, 0.12) * wander(len(samples), log_uniform(rng, 0.5, 2.5), rng))
+    at = np.cumsum(speed)
+    return np.asarray(np.interp(at[at < len(samples)], np.arange(len(samples)), samples), np.float32)
 
 
 def reverberate(samples: Samples, rng: Generator, decay_s: float, direct_db: float) -> Samples:

@@ -19,9 +19,17 @@ class FusedBatchNorm(keras.layers.BatchNormalization):  # type: ignore[misc]
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         if not (training and self.trainable):
             return super().call(inputs, training=False)
+        # oneDNN is ten times slower unless the channels come in sixteens, so neighbours are paired.
+        *_, height, width, channels = inputs.shape
+        pair = 2 if channels % 16 and inputs.shape[0] % 2 == 0 else 1
         outputs, *moments = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma.value, self.beta.value, epsilon=self.epsilon
+            tf.reshape(inputs, (-1, height, width, pair * channels)),
+            tf.tile(self.gamma.value, [pair]),
+            tf.tile(self.beta.value, [pair]),
+            epsilon=self.epsilon,
         )
         for moving, moment in zip((self.moving_mean, self.moving_variance), moments, strict=True):
-            moving.assign_add((1 - self.momentum) * (moment - moving.value))
-        return outputs
+            moving.assign_add(
+                (1 - self.momentum) * (tf.reduce_mean(tf.reshape(moment, (pair, -1)), 0) - moving.value)
+            )
+        return tf.reshape(outputs, inputs.shape)

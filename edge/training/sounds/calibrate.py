@@ -22,10 +22,12 @@ from edge.training.sounds.decoys import noise
 from edge.training.sounds.sources import Recorded
 
 SURE_PER_HOUR = {"gunshot": 0.5, "chainsaw": 0.3}
-POSSIBLE_PER_HOUR = {"gunshot": 2.5, "chainsaw": 1.0}
+POSSIBLE_PER_HOUR = {"gunshot": 2.5, "chainsaw": 2.0}
 """False alerts of one network, on threat-free audio that it never heard. Each source counts once: its clips
 often hold the same woodpecker or engine again and again, which on a node would be one incident."""
 
+# The share of sounds that each other label is taken to have, however many clips of it the data holds.
+_PRIOR = 0.05
 # In log-odds, where the audio is too short to show a rate.
 _MARGIN = 1.0
 _MOST_SOURCES_FIRING = 0.1
@@ -95,6 +97,8 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
     if present.any() and lacks.any():
         used = present | lacks
         weights, bias = fit_logistic(logits[used, None], present[used], 16, prior=1, bias_ridge=1)
+        if label not in THREATS:
+            bias += logit_of(_PRIOR) - logit_of(float(present[used].mean()))
         scale, bias = round(max(float(weights[0]), 0.3), 4), round(bias, 4)
 
     def confidence(logit: float, lowest: float) -> float:

@@ -1,6 +1,6 @@
 """How hard the training mixes are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 MOST_LOSS_DB_PER_KHZ = 18
 SHOT_DOUBTS = {"explosion": 0.0, "firework": 0.15}
@@ -27,23 +27,14 @@ class Conditions:
     """Of events, for each of synthetic faults, look-alikes and transients."""
     borrow_backgrounds: bool
     """Whether clips of birds, rain and the like serve as backgrounds too."""
-    field_share: float = 0.55
+    field_share: float = 0.5
     """Of shots, for those from fixed recorders."""
-    far_share: float = 0.5
+    far_share: float = 0.4
     """Of close shots, for those that are sent through a forest."""
-
-    @property
-    def finishing(self) -> "Conditions":
-        """For the last steps. Field shots have been learned by then, and saws and close shots have not."""
-        if not self.shot_share:
-            return self
-        return replace(
-            self, shot_share=0.3, saw_share=0.24, hard_share=0.13, field_share=0.36, far_share=0.15
-        )
 
 
 CONDITIONS = {
-    "forest": Conditions((-6, 28), 0.6, 0.5, 0.1, 0.2, 0.25, 0.13, 0.2, 0.03, True),
+    "forest": Conditions((-4, 26), 0.65, 0.6, 0.1, 0.2, 0.3, 0.14, 0.17, 0.035, True),
     # For sounds recorded from nearby, as in ESC-50 and FSC22.
     "close": Conditions((15, 70), 0.1, 0.15, 0.01, 0.45, 0, 0, 0, 0.005, False, far_share=0),
 }

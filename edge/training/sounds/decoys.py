@@ -106,6 +106,18 @@ def taps(rng: Generator) -> Samples:
     return sound
 
 
+def treefall(rng: Generator) -> Samples:
+    """Wood cracks, faster and faster, and then a crash builds up, where a shot is loudest at once."""
+    time_s, crash_s = np.arange(_LENGTH) / RATE_HZ, rng.uniform(1.5, 3)
+    since_s = np.maximum(time_s - crash_s, 0)
+    envelope = -np.expm1(-since_s / log_uniform(rng, 0.04, 0.3)) * np.exp(-since_s / rng.uniform(0.15, 0.7))
+    envelope *= np.exp(rng.uniform(0.3, 0.8) * wander(_LENGTH, rng.uniform(10, 40), rng)) / envelope.max()
+    crack = np.exp(-time_s[: RATE_HZ // 10] / log_uniform(rng, 0.003, 0.015))
+    for at_s in rng.triangular(0, crash_s, crash_s + 1, rng.integers(4, 25)):
+        envelope[int(at_s * RATE_HZ) :][: len(crack)] += crack * log_uniform(rng, 0.3, 3)
+    return np.asarray(_band(_LENGTH, rng.uniform(400, 1500), rng.uniform(1.2, 3), rng) * envelope, np.float32)
+
+
 def _band(length: int, centre_hz: float, width_octaves: float, rng: Generator) -> Samples:
     """Noise with an RMS of 1."""
     octaves = np.log2((CURVE_HZ + 1) / centre_hz) / width_octaves
@@ -121,8 +133,40 @@ def motor(rng: Generator) -> Samples:
     return engine(firing_hz, np.exp(0.2 * wander(_LENGTH, 1, rng)), rng)
 
 
+def lorry(rng: Generator) -> Samples:
+    """A diesel on a rough road: it labours up through each gear, and its speed sways with the ruts."""
+    gear = (np.arange(_LENGTH) / RATE_HZ / rng.uniform(2, 9) + rng.random()) % 1
+    climb = rng.uniform(-0.1, 0.35) * np.minimum(gear / 0.9, (1 - gear) / 0.1)
+    sway = log_uniform(rng, 0.005, 0.08) * wander(_LENGTH, rng.uniform(0.7, 3), rng)
+    firing_hz = log_uniform(rng, 28, 80) * np.exp(climb + sway)
+    return engine(firing_hz, np.exp(0.3 * wander(_LENGTH, 1, rng)), rng)
+
+
+def bellows(rng: Generator) -> Samples:
+    """Cattle, howls and hoots have a saw's pitch. But a breath ends, where an engine runs down."""
+    pitch_hz, time = log_uniform(rng, 90, 450), np.arange(_LENGTH)
+    octaves, loudness = np.zeros(_LENGTH), np.zeros(_LENGTH)
+    span_s, at = log_uniform(rng, 0.2, 2.2), int(rng.integers(RATE_HZ))
+    while at < _LENGTH:
+        corners = at + np.array((0, 0.15, 0.5, 0.85, 1)) * span_s * rng.uniform(0.7, 1.3) * RATE_HZ
+        contour = rng.normal((-0.2, 0, 0, 0, -0.15), (0.15, 0.05, 0.05, 0.05, 0.12))
+        octaves[at:] = np.interp(time[at:], corners, contour)
+        loudness += np.interp(time, corners, np.array((0, 1, 1, 1, 0)) * rng.uniform(0.4, 1, 5))
+        at = int(corners[-1] + log_uniform(rng, 0.15, 3) * RATE_HZ)
+    octaves += log_uniform(rng, 0.003, 0.03) * wander(_LENGTH, rng.uniform(6, 25), rng)
+    return engine(pitch_hz * 2**octaves, loudness, rng)
+
+
+def buzz(rng: Generator) -> Samples:
+    """A fly or a bee at the microphone. Its pitch darts, and its level swings as it circles."""
+    darts = log_uniform(rng, 0.01, 0.06) * wander(_LENGTH, rng.uniform(3, 12), rng)
+    drift = rng.uniform(0, 0.06) * wander(_LENGTH, 0.7, rng)
+    loudness = np.exp(rng.uniform(0.5, 1.2) * wander(_LENGTH, log_uniform(rng, 1, 6), rng))
+    return engine(log_uniform(rng, 120, 600) * np.exp(darts + drift), loudness, rng)
+
+
 FAULTS = (noise, clicks, hum, splices)
 """These arise in the microphone, and so never pass through the forest."""
-LOOK_ALIKES = (knocks, motor)
-TRANSIENTS = (drumming, bursts, taps)
+LOOK_ALIKES = (motor, lorry, bellows, buzz)
+TRANSIENTS = (knocks, drumming, bursts, taps, treefall)
 """What a forest holds that passes for a shot, and that recordings of birds have too little of."""

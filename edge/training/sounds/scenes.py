@@ -101,9 +101,10 @@ class SoundScenes:
         if events and rng.random() < 0.125:
             floors = []  # as in a clip from a sound library, or a field clip as it is
 
-        mel, fine = self._mix([*floors, *events], anchor)
+        field = any(each.field for each in sources)
+        mel, fine = self._mix([*floors, *events], anchor, field)
         present, known = np.zeros(len(self.labels), np.float32), np.ones(len(self.labels), np.float32)
-        if any(each.field for each in sources):
+        if field:
             known[~self._threats] = 0
         elif floors and not pool.sources[background].synthetic:
             known[self._ambient] = 0
@@ -163,12 +164,12 @@ class SoundScenes:
             anchor,
         )
 
-    def _mix(self, layers: Sequence[_Layer], anchor: int | None) -> tuple[Power, Power]:
-        """Now and then the audio starts shortly before the event, or ends soon after it."""
+    def _mix(self, layers: Sequence[_Layer], anchor: int | None, field: bool) -> tuple[Power, Power]:
+        """Now and then the audio starts shortly before the event, as a triggered file does, or ends soon."""
         rng = self._rng
-        starts = rng.random() < (0.35 if anchor is None else 0.2)
+        starts = rng.random() < (0.35 if anchor is None else 0.45 if field else 0.2)
         at = anchor or int(rng.integers(MEMORY_FRAMES + 24, _FRAMES + 12))
-        start = int(np.clip(at - 3 - rng.exponential(30), 0, _JUDGED.stop)) if starts else 0
+        start = int(np.clip(at - 3 - rng.gamma(2, 14), 0, _JUDGED.stop)) if starts else 0
         end = max(at + 12 + int(rng.exponential(40)), MEMORY_FRAMES + 24) if rng.random() < 0.15 else _FRAMES
         mel = np.zeros((_FRAMES, MEL.bands), np.float32)
         fine = np.zeros((WINDOW_FRAMES // FINE_EVERY, FINE_BINS), np.float32)

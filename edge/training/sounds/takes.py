@@ -62,6 +62,8 @@ def render(source: Recorded, rng: Generator, reverberant_share: float, far_share
     if not source.synthetic and rng.random() < 0.85:
         octaves = rng.triangular(-0.35, 0, 0.35) if is_event else rng.triangular(-0.8, 0, 0.5)
         samples = augment.change_speed(np.pad(samples, (0, 64)), 2**octaves)
+    if source.label == "chainsaw" and not source.synthetic and rng.random() < 0.5:
+        samples = augment.waver(np.pad(samples, (0, 64)), rng)
     if far:
         samples = augment.through_forest(samples, rng)
     elif is_event and source.make is not taps and rng.random() < reverberant_share * (1 if is_close else 0.3):

@@ -1,7 +1,6 @@
 """Trains a sounds bundle from scratch: a network for each fold, and thresholds from what each left out."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -30,8 +29,7 @@ from edge.training.trainer import BATCH, Trainer
 log = logging.getLogger(__name__)
 
 # Hard negatives are mined when these shares of the steps are done.
-_MINING_AT = (0.25, 0.55)
-_FINISHING_SHARE, _FINISHING_RATE = 1 / 3, 0.003
+_MINING_AT = (0.2, 0.45, 0.7)
 _AMBIENT_BATCHES = 300
 
 
@@ -50,7 +48,7 @@ def train(recipe: SoundsRecipe, forest_labels: bool, folds: int, checkpoints: Pa
     for fold in range(folds):
         log.info("network %d of %d", fold + 1, folds)
         fit, validation = (pieces_of(part, pieces) for part in recipe.split(fold))
-        trained = _train_network(recipe, fit, outputs, recipe.seed + fold, checkpoints / str(fold))
+        trained = _train_network(recipe, fit, outputs, recipe.seed + fold, checkpoints / f"{fold}.npz")
         if not fold:  # only the first stage speaks for these
             _refit_ambient(trained.network, fit, outputs, recipe)
         networks.append(trained)
@@ -67,7 +65,6 @@ def _train_network(
 ) -> TrainedNetwork:
     keras.utils.set_random_seed(seed)
     learning = build_network(len(outputs), policy=fastest_policy())
-    model, loss = learning.whole, partial(training_loss, outputs)
     quiet = [piece for piece in pieces if piece.label in (BACKGROUND, *AMBIENT)]
 
     def so_far(windows: int) -> TrainedNetwork:
@@ -75,30 +72,16 @@ def _train_network(
         embeddings = embed_scenes(network, scenes, min(windows // BATCH, recipe.steps))[0]
         return TrainedNetwork(network, outputs, embeddings, int8_trunk(network, scenes.batch(RANGE_WINDOWS)))
 
-    def mine(*threats: str) -> None:
-        if quiet and recipe.conditions.hard_share and (labels := [k for k in threats if k in outputs]):
-            draft = so_far(RANGE_WINDOWS)
-            head = int8_head(draft.network, [outputs.index(label) for label in labels], draft.embeddings)
-            with draft_detector(labels, [(draft.trunk, head)]) as detector:
-                scenes.pool.extend(hard_negatives(detector, quiet))
-
     scenes = SoundScenes(pieces, outputs, recipe.conditions, seed)
-    trainer = Trainer(model, loss, recipe.steps, checkpoint.with_suffix(".npz"))
+    trainer = Trainer(learning.whole, partial(training_loss, outputs), recipe.steps, checkpoint)
+    threats = [label for label in THREATS if label in outputs and recipe.conditions.hard_share]
     for until in (*_MINING_AT, 1):
-        if 0 < trainer.step < round(until * recipe.steps):
-            mine(*THREATS)
+        if quiet and threats and 0 < trainer.step < round(until * recipe.steps):
+            draft = so_far(RANGE_WINDOWS)
+            head = int8_head(draft.network, [outputs.index(label) for label in threats], draft.embeddings)
+            with draft_detector(threats, [(draft.trunk, head)]) as detector:
+                scenes.pool.extend(hard_negatives(detector, quiet))
         trainer.train(scenes.batch, until, scenes.report)
-
-    unfinished = learning.weights
-    scenes = SoundScenes(pieces, outputs, recipe.conditions.finishing, seed)
-    steps = math.ceil(_FINISHING_SHARE * recipe.steps)
-    trainer = Trainer(model, loss, steps, checkpoint.with_suffix(".finishing.npz"), _FINISHING_RATE)
-    if trainer.step < steps:
-        mine("gunshot")  # far engines among the backgrounds may be saws
-    trainer.train(scenes.batch, 1, scenes.report)
-    # The finishing steps also learn their few saws by heart. Halfway keeps more of what both knew.
-    means = [(before + after) / 2 for before, after in zip(unfinished, learning.weights, strict=True)]
-    learning = build_network(len(outputs), means)
     return so_far(WINDOWS)
 
 

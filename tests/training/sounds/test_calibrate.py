@@ -44,3 +44,12 @@ def test_birds_in_the_background_do_not_raise_the_threshold_of_birds():
 
 def test_a_label_with_no_negative_trials_gets_a_cautious_threshold():
     assert fitted("axe", ("axe", 2)).threshold == 0.9
+
+
+def test_a_sounds_confidence_does_not_grow_with_its_number_of_clips():
+    rng = np.random.default_rng(0)
+    others = [("dog", value) for value in rng.normal(-2, 2, 4000)]
+    few, many = (
+        fitted("frog", *others, *(("frog", v) for v in rng.normal(2, 2, count))) for count in (200, 4000)
+    )
+    assert few.bias == pytest.approx(many.bias, abs=0.3)
