@@ -12,7 +12,7 @@ from edge.cli import runtime
 from edge.system.errors import InputError
 
 _EXTRA_BY_MODULE = {
-    **dict.fromkeys(["keras", "librosa", "sklearn", "tensorflow", "xgboost"], "train"),
+    **dict.fromkeys(["joblib", "keras", "librosa", "sklearn", "tensorflow", "xgboost"], "train"),
     **dict.fromkeys(["matplotlib", "scipy"], "tune"),
     **dict.fromkeys(["apprise", "httpx", "itsdangerous", "pmtiles", "starlette", "uvicorn"], "station"),
 }

@@ -35,7 +35,7 @@ class MelPower(Spectrogram):
 
     def __init__(self, settings: MelSettings) -> None:
         bands = _filters(settings)
-        super().__init__(settings.frame, settings.hop, int(bands[0].max()), bands)
+        super().__init__(settings.frame, settings.hop, bands[0].item(-1), bands)
 
 
 @numba.njit(fastmath=True)

@@ -17,6 +17,7 @@ class Lane:
     """A listener and its incidents. While it has no rules or is paused, it costs nothing.
 
     It lets `batch_s` of audio gather before it works: only the first second then finds the caches cold.
+    A listener with `push_each` gets the blocks together.
     Its listener hears `lead_s` of silence first, and so finishes each step that much earlier in the audio.
     """
 
@@ -37,7 +38,7 @@ class Lane:
         self._lead = np.zeros(round(lead_s * RATE_HZ), np.float32)
         self._gathered: list[Samples] = []
         self.reached = 0
-        """The index just past the block that the listener is working on."""
+        """The index just past the block whose evidence is being judged."""
         self._given = 0
         self._timer = RoundTimer(0)
 
@@ -75,10 +76,14 @@ class Lane:
         return self._incidents.flush()
 
     def _work(self) -> list[Detection]:
+        if not self._gathered:
+            return []
         detections = []
-        for samples in self._gathered:
+        push_each = getattr(self._listener, "push_each", None)
+        heard = push_each(self._gathered) if push_each else map(self._listener.push, self._gathered)
+        for samples, evidence in zip(self._gathered, heard, strict=True):
             self.reached += len(samples)
-            detections += self._judge(self._listener.push(samples), self.reached, self._offset or 0)
+            detections += self._judge(evidence, self.reached, self._offset or 0)
         self._gathered.clear()
         return detections
 

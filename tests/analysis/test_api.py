@@ -95,6 +95,20 @@ def test_other_thresholds_and_possible_threats_need_no_second_pass(scene, found,
     assert (shot.possible, shot.start_s) == (True, pytest.approx(18, abs=0.5))
 
 
+@pytest.mark.parametrize(("threshold", "timed_from"), [(0.5, 0.1), (0.03, 0.03)])
+def test_rounds_are_timed_down_to_the_lowest_threshold_in_force(scene, monkeypatch, threshold, timed_from):
+    asked, play = [], segments.play
+    monkeypatch.setattr(segments, "play", lambda *task: asked.append(task[1][0].timed_from) or play(*task))
+    list(
+        edge.analyze(
+            scene,
+            {"detect": {"gunshot": {"threshold": threshold, "possible_threshold": threshold}}},
+            cache=False,
+        )
+    )
+    assert asked == [timed_from]
+
+
 def test_times_follow_the_zone_given_or_else_the_nodes(scene, found, tmp_path):
     path, config = shutil.copy(scene, tmp_path / "20240501_060000.wav"), {"node": {"timezone": "Asia/Tokyo"}}
     since = timedelta(seconds=found[0].start_s)

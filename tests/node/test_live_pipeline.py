@@ -43,6 +43,22 @@ def test_a_node_that_falls_behind_sheds_species_keeps_threats_and_says_so(hear, 
     assert pipeline.seconds.species_shed == pipeline.seconds.analysed == 40
 
 
+def test_a_second_of_threats_is_reported_before_the_gathered_species_work_begins(models, monkeypatch):
+    order = []
+    monkeypatch.setattr(
+        SpeciesListener, "push_each", lambda _, blocks: order.append("species") or [[]] * len(blocks)
+    )
+    pipeline = LivePipeline(
+        make_plan(parse(""), models), clock.Clock(False), lambda _: order.append("report")
+    )
+    for chunk in chunks(noise(17)):
+        order.append("chunk")
+        pipeline.take(chunk)
+    batch = order.index("species")
+    assert order[batch - 2 : batch] == ["chunk", "report"]
+    pipeline.flush()
+
+
 def test_species_come_back_once_the_lag_is_gone(hear, scene):
     source = list(chunks(np.concatenate([noise(40, 0.002), load(scene)])))
     kinds, pipeline = hear([replace(source[0], lag_s=6), *source[1:]])

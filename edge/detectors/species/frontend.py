@@ -1,5 +1,6 @@
 """The costly half of species work: tracks, HMM scores, and the CNN on the chosen windows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,25 +62,37 @@ class SpeciesFrontend:
         self._chooser = WindowChooser()
 
     def push(self, samples: Samples) -> list[SpeciesStep]:
+        return self.push_each([samples])[0]
+
+    def push_each(self, blocks: Sequence[Samples]) -> list[list[SpeciesStep]]:
+        """The steps that each block completes."""
+        cells = [self._cells_of(samples) for samples in blocks]
+        steps = iter(self._steps([cell for each in cells for cell in each], last=False))
+        return [[next(steps) for _ in each] for each in cells]
+
+    def flush(self) -> list[SpeciesStep]:
+        steps = self._steps([self._rest], last=True)
+        self._restart()
+        return steps
+
+    def _cells_of(self, samples: Samples) -> list[Samples]:
         samples = np.concatenate((self._rest, samples), dtype=np.float32)
         whole = len(samples) // CELL * CELL
         self._rest = samples[whole:]
-        return [self._step(samples[at : at + CELL], last=False) for at in range(0, whole, CELL)]
+        return [samples[at : at + CELL] for at in range(0, whole, CELL)]
 
-    def flush(self) -> list[SpeciesStep]:
-        step = self._step(self._rest, last=True)
-        self._restart()
-        return [step]
-
-    def _step(self, samples: Samples, last: bool) -> SpeciesStep:
-        self._now += len(samples)
-        self._history.push(samples, self._now)
-        tracks = self._tracker.push(samples) + (self._tracker.flush() if last else [])
-        utterances = self._scorer.push(tracks, self._tracker.reported)
-        if last:
-            utterances += self._scorer.flush()
-        windows = [(window, self._name(window)) for window in self._chooser.push(samples, tracks, last)]
-        return SpeciesStep(self._now, last, windows, utterances, samples, tracks)
+    def _steps(self, cells: Sequence[Samples], last: bool) -> list[SpeciesStep]:
+        """Each stage takes all the cells in turn, while its code and tables are in the processor's caches."""
+        tracker, scorer = self._tracker, self._scorer
+        found = [(tracker.push(cell) + (tracker.flush() if last else []), tracker.reported) for cell in cells]
+        scored = [scorer.push(*each) + (scorer.flush() if last else []) for each in found]
+        steps = []
+        for cell, (tracks, _), utterances in zip(cells, found, scored, strict=True):
+            self._now += len(cell)
+            self._history.push(cell, self._now)
+            windows = [(window, self._name(window)) for window in self._chooser.push(cell, tracks, last)]
+            steps.append(SpeciesStep(self._now, last, windows, utterances, cell, tracks))
+        return steps
 
     def _name(self, window: ChosenWindow) -> CnnOutput | None:
         if self._cnn is None:

@@ -1,6 +1,6 @@
 """Audio in, calibrated evidence of species out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -52,6 +52,10 @@ class SpeciesListener:
 
     def push(self, samples: Samples) -> list[Evidence]:
         return self._judge(self._frontend.push(samples))
+
+    def push_each(self, blocks: Sequence[Samples]) -> list[list[Evidence]]:
+        """What `push` would give for each, at less cost."""
+        return [self._judge(steps) for steps in self._frontend.push_each(blocks)]
 
     def flush(self) -> list[Evidence]:
         return self._judge(self._frontend.flush())

@@ -84,11 +84,12 @@ class RecentContext:
         if latest is None or latest.end < window.start - LOOK_AHEAD_S * RATE_HZ:
             return dict.fromkeys(HMM_PREDICTORS, 0 * self._ones)
         logliks = latest.pooled_logliks
-        second, first = np.sort(logliks)[[-min(2, len(logliks)), -1]]
+        ranked = sorted(logliks.tolist())  # on so few, quicker than numpy
+        first, second = np.float32(ranked[-1]), np.float32(ranked[-min(2, len(ranked))])
         return {
             "hmm_lead": np.tanh(latest.trust * (logliks - np.where(logliks == first, second, first))),
-            "hmm_ratio": latest.trust * (logliks - logliks.mean()),
-            "hmm_fit": np.clip(logliks - _USUAL_LOGLIK, -8, 8),
+            "hmm_ratio": latest.trust * (logliks - sum(ranked) / len(ranked)),
+            "hmm_fit": np.minimum(np.maximum(logliks - _USUAL_LOGLIK, -8), 8),
             "hmm_trust": latest.trust * self._ones,
         }
 
