@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from edge.analysis.evidence_table import Floats, Rows
-from edge.audio.samples import RATE_HZ
+from edge.analysis.evidence_table import Rows
+from edge.audio.samples import RATE_HZ, Floats
 from edge.detectors.evidence import Evidence
 from edge.evaluation.scorer import ScoredClip
 from edge.pipeline.incidents import Incidents, confidence_of, logit_of

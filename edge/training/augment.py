@@ -109,17 +109,13 @@ def coloured_noise(length: int, rng: Generator) -> Samples:
     return np.asarray(noise / noise.std())
 
 
-def loudest_power(samples: Samples, span_s: float = 0.5) -> float:
-    """Mean power over the loudest span."""
-    span = min(int(span_s * RATE_HZ), len(samples))
-    energy = np.concatenate(([0], np.cumsum(np.square(samples), dtype=np.float64)))
-    return float((energy[span:] - energy[:-span]).max() / span)
-
-
-def mix(event: Samples, background: Samples, snr_db: float, at: int = 0) -> Samples:
-    """Add the event from sample `at`, with its loudest 0.5 s `snr_db` over the background's mean power."""
-    event = event[: len(background) - at]
-    ratio = (float(np.mean(np.square(background))) + 1e-20) / (loudest_power(event) + 1e-20)
+def mix(foreground: Samples, background: Samples, snr_db: float, at: int = 0) -> Samples:
+    """Add the sound from sample `at`, with its loudest 0.5 s `snr_db` over the background's mean power."""
+    foreground = foreground[: len(background) - at]
+    span = min(RATE_HZ // 2, len(foreground))
+    energy = np.concatenate(([0], np.cumsum(np.square(foreground), dtype=np.float64)))
+    loudest = float((energy[span:] - energy[:-span]).max() / span)
+    ratio = (float(np.mean(np.square(background))) + 1e-20) / (loudest + 1e-20)
     mixed = background.copy()
-    mixed[at : at + len(event)] += event * np.float32(np.sqrt(ratio) * 10 ** (snr_db / 20))
+    mixed[at : at + len(foreground)] += foreground * np.float32(np.sqrt(ratio) * 10 ** (snr_db / 20))
     return mixed

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from edge.audio.samples import Floats
 from edge.dsp.spectrogram import Power
-from edge.models.runner import Floats
 from edge.training.augment import Decibels, Hertz
 
 Frames = NDArray[np.intp]

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from edge.models.runner import Floats
+from edge.audio.samples import Floats
 from edge.system.progress import track
 from edge.system.storage import write_atomically
 from edge.training.mixer import Batch

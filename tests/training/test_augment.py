@@ -16,7 +16,7 @@ def level_db(samples):
 
 
 @pytest.mark.parametrize("snr_db", [-6, 20])
-def test_an_event_is_mixed_in_at_the_level_and_place_asked_for(snr_db):
+def test_a_foreground_is_mixed_in_at_the_level_and_place_asked_for(snr_db):
     background = augment.coloured_noise(3 * RATE_HZ, np.random.default_rng(0))
     added = augment.mix(tone(500), background, snr_db, at=RATE_HZ) - background
     assert not added[:RATE_HZ].any()

@@ -4,11 +4,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from edge.audio.samples import Doubles, Floats
 from edge.detectors.species.hmm.elements import STATES, Hmms
 from edge.detectors.species.hmm.features import DIMENSIONS, FRAMES, Notes
-from edge.detectors.species.hmm.scoring import Doubles
 from edge.detectors.species.hmm.viterbi import gaussians
-from edge.dsp.tracks.track import Floats
 
 Labels = NDArray[np.intp]
 

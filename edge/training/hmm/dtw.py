@@ -8,8 +8,8 @@ distance along the matching path, and falls with the share of both tracks that t
 import numpy as np
 from numba import njit
 
+from edge.audio.samples import Floats
 from edge.detectors.species.hmm.features import DIMENSIONS
-from edge.dsp.tracks.track import Floats
 
 
 def dtw_distances(frames: Floats, skip_cost: float) -> Floats:

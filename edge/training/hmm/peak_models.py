@@ -6,10 +6,10 @@
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
+from edge.audio.samples import Floats
 from edge.audio.synthetic import Signal
 from edge.dsp.tracks.peaks import COMPONENTS, FEATURES, PEAK_MODELS, REACH, describe_peak
 from edge.dsp.tracks.spectrum import BATCH, BINS, FRAME, HOP, POWER, empty_spectra, transform
-from edge.dsp.tracks.track import Floats
 
 _LENGTH = BATCH * HOP + FRAME
 _TIME = np.arange(_LENGTH)

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.datasets.clips import Clip
 from edge.detectors.species.features import WINDOW, mel_power
 from edge.detectors.species.hmm.features import Notes, describe
 from edge.detectors.species.hmm.utterances import group_tracks
-from edge.dsp.tracks.track import Floats, Track
+from edge.dsp.tracks.track import Track
 from edge.dsp.tracks.tracker import tracks_of
 from edge.system.workers import on_all_cores
 

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.audio.samples import Doubles, Floats
 from edge.detectors.species.hmm.elements import SpeciesModel
-from edge.detectors.species.hmm.scoring import EVERYONE, Cohort, Doubles, cohort_scores, outlier_penalties
+from edge.detectors.species.hmm.scoring import EVERYONE, Cohort, cohort_scores, outlier_penalties
 from edge.detectors.species.hmm.settings import SCHEMES, Scheme
-from edge.dsp.tracks.track import Floats
 from edge.evaluation.species.det import equal_error_rate
 
 NOT_A_BIRD = -1

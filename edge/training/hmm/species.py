@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge.audio.samples import Doubles, Floats
 from edge.detectors.species.hmm.elements import REMAINDER_COMPONENTS, Hmms, SpeciesModel
 from edge.detectors.species.hmm.features import FRAMES, Notes, join_notes
 from edge.detectors.species.hmm.matcher import trait_logliks, trait_table
-from edge.detectors.species.hmm.scoring import Doubles
 from edge.detectors.species.hmm.settings import Blend
 from edge.detectors.species.hmm.viterbi import LANES, best_path_logliks
-from edge.dsp.tracks.track import Floats
 from edge.system.errors import InputError
 from edge.training.hmm.baum_welch import flat_start, reestimate
 from edge.training.hmm.clustering import FEWEST_NOTES, REMAINDER, cluster, without_small_elements

@@ -8,12 +8,11 @@ from itertools import compress
 import numpy as np
 
 from edge.analysis.scorer import Detector, Waveform
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.labels import AMBIENT
 from edge.evaluation.scorer import score_clips
-from edge.models.runner import Floats
 from edge.pipeline.incidents import confidence_of, logit_of
 from edge.training import augment
 from edge.training.logistic import fit_logistic
@@ -63,7 +62,7 @@ class LabelFit:
 
 
 def run_trials(detector: Detector, pieces: Sequence[Recorded], conditions: Conditions) -> list[Trial]:
-    """Field recordings and backgrounds are heard as they are, and close events in scenes."""
+    """Field recordings and backgrounds are heard as they are, and close sounds in scenes."""
     backgrounds = [each for each in pieces if each.label == BACKGROUND] or [Recorded(BACKGROUND, "", noise)]
     heard, audio = [], []
     for index, piece in enumerate(pieces):
@@ -74,15 +73,11 @@ def run_trials(detector: Detector, pieces: Sequence[Recorded], conditions: Condi
             make = partial(piece.make, rng) if whole else partial(_scene, piece, under, conditions, rng)
             heard.append(piece)
             audio.append(Waveform(make))
-    return [
-        Trial(
-            piece.label,
-            piece.group,
-            each.seconds,
-            dict(zip(each.evidence.labels, each.evidence.scores.tolist(), strict=True)),
-        )
-        for piece, each in zip(heard, score_clips(detector, audio), strict=True)
-    ]
+    trials = []
+    for piece, each in zip(heard, score_clips(detector, audio), strict=True):
+        logits = dict(zip(each.evidence.labels, each.evidence.scores.tolist(), strict=True))
+        trials.append(Trial(piece.label, piece.group, each.seconds, logits))
+    return trials
 
 
 def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
@@ -136,12 +131,13 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
 
 
 def _scene(piece: Recorded, under: Recorded, conditions: Conditions, rng: np.random.Generator) -> Samples:
-    event = piece.make(rng)
+    foreground = piece.make(rng)
     if rng.random() < conditions.reverberant_share:
-        event = augment.reverberate(event, rng, augment.log_uniform(rng, 0.3, 3), rng.uniform(-15, 12))
+        decay_s = augment.log_uniform(rng, 0.3, 3)
+        foreground = augment.reverberate(foreground, rng, decay_s, direct_db=rng.uniform(-15, 12))
     if rng.random() < conditions.distant_share:
         loss = rng.uniform(0, MOST_LOSS_DB_PER_KHZ)
-        event = augment.equalise(event, augment.distance_db(augment.CURVE_HZ, rng, loss))
+        foreground = augment.equalise(foreground, augment.distance_db(augment.CURVE_HZ, rng, loss))
     at = int(rng.integers(RATE_HZ, 3 * RATE_HZ))
-    background = np.resize(under.make(rng), max(_SCENE, at + len(event)))
-    return augment.mix(event, background, rng.uniform(*conditions.snr_db), at)
+    background = np.resize(under.make(rng), max(_SCENE, at + len(foreground)))
+    return augment.mix(foreground, background, rng.uniform(*conditions.snr_db), at)

@@ -10,21 +10,21 @@ SHOT_DOUBTS = {"explosion": 0.0, "firework": 0.15}
 @dataclass(frozen=True)
 class Conditions:
     snr_db: tuple[float, float]
-    """An event's loudest half second over the background."""
+    """A foreground's loudest half second over the background."""
     distant_share: float
-    """Of events that lose treble."""
+    """Of foregrounds that lose treble."""
     reverberant_share: float
     empty_share: float
     """Of windows that hold only background."""
     overlap_share: float
-    """Of windows that hold a second event."""
+    """Of windows that hold a second foreground."""
     shot_share: float
-    """Of events. 0 draws threats like any other class."""
+    """Of foregrounds. 0 draws threats like any other class."""
     saw_share: float
     hard_share: float
-    """Of events, for stretches of background that resemble a threat."""
+    """Of foregrounds, for stretches of background that resemble a threat."""
     decoy_share: float
-    """Of events, for each of synthetic faults, look-alikes and transients."""
+    """Of foregrounds, for each of synthetic faults, look-alikes and transients."""
     borrow_backgrounds: bool
     """Whether clips of birds, rain and the like serve as backgrounds too."""
     field_share: float = 0.5

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
+from edge.audio.samples import Floats
 from edge.detectors.sounds.features import CONTEXT_FRAMES, FINE_BINS, FINE_EVERY, FINE_HZ, MEL, WINDOW_FRAMES
-from edge.models.runner import Floats
 from edge.training.layers import FusedBatchNorm
 
 MOMENTS = (WINDOW_FRAMES - CONTEXT_FRAMES) // 8

@@ -8,21 +8,23 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge.audio.samples import RATE_HZ
+from edge.audio.samples import RATE_HZ, Floats
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.labels import AMBIENT
-from edge.models.runner import Floats
 from edge.training.sampler import Sampler
 from edge.training.sounds.conditions import Conditions
 from edge.training.sounds.sources import DECOY, FAULT, HARD, TRANSIENT, Recorded, replay, synthesised
-from edge.training.sounds.takes import Take, before_event, render
+from edge.training.sounds.takes import Take, before_foreground, render
 
 _USES_OF_A_TAKE = {"gunshot": 14, "chainsaw": 14, BACKGROUND: 80}
 _USES_OF_OTHER_TAKES = 28
 # Bounded, since a recording that is taken to be free of threats may hold a real one.
 _MINING_BOOST = 12
 _SYNTHETIC_SHARE = 0.1
+# Only what is very loud carries a kilometre. A door's slam from so far would pass for a shot, and teach
+# that far shots are none.
+_CARRYING = {"gunshot": 1, "thunderstorm": 0.6}
 
 
 class SoundPool:
@@ -37,8 +39,8 @@ class SoundPool:
         for piece in pieces:
             if piece.field and piece.label == BACKGROUND:
                 extra.append(replace(piece, label=HARD))
-            elif piece.field and len(floor := before_event(piece.make(rng))) > RATE_HZ and floor.any():
-                # A recorder's noise floor must not give its events' label away.
+            elif piece.field and len(floor := before_foreground(piece.make(rng))) > RATE_HZ and floor.any():
+                # A recorder's noise floor must not give its sounds' label away.
                 extra.append(Recorded(BACKGROUND, f"floor of {piece.group}", replay(floor)))
             elif conditions.borrow_backgrounds and piece.label in AMBIENT:
                 # As one group, birds, rain and the like weigh about as much as one recorder.
@@ -51,11 +53,8 @@ class SoundPool:
         strata = [(each.label, each.field, each.synthetic) for each in self.sources]
         groups = [each.group for each in self.sources]
         counts = Counter(each.label for each in self.sources if each.label != BACKGROUND)
-        self.events = Sampler(
-            strata,
-            groups,
-            _by_origin(_label_shares(counts, self._conditions), strata, self._conditions.field_share),
-        )
+        shares = _by_origin(_label_shares(counts, self._conditions), strata, self._conditions.field_share)
+        self.foregrounds = Sampler(strata, groups, shares)
         made = [each.synthetic if each.label == BACKGROUND else None for each in self.sources]
         self.backgrounds = Sampler(made, groups, {False: 0.88, True: 0.12})
         self._is_threat = np.isin([each.label for each in self.sources], THREATS)
@@ -65,11 +64,7 @@ class SoundPool:
         source, conditions = self.sources[index], self._conditions
         uses = _USES_OF_A_TAKE.get(source.label, _USES_OF_OTHER_TAKES)
         if index not in self._takes or self._rng.random() < 1 / uses:
-            # Only what is very loud carries a kilometre. A door's slam from so far would pass for a shot,
-            # and teach that far shots are none.
-            far_share = {"gunshot": conditions.far_share, "thunderstorm": 0.6 * conditions.far_share}.get(
-                source.label, 0
-            )
+            far_share = conditions.far_share * _CARRYING.get(source.label, 0)
             self._takes[index] = render(source, self._rng, conditions.reverberant_share, far_share)
         return self._takes[index]
 
@@ -78,7 +73,7 @@ class SoundPool:
         if self._conditions.shot_share:
             self._alarm[indices] += 0.25 * (false_alarm - self._alarm[indices])
             factors = 1 + _MINING_BOOST * np.minimum(self._alarm, 0.4) * ~self._is_threat
-            self.events.favour(factors)
+            self.foregrounds.favour(factors)
             self.backgrounds.favour(factors)
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from edge.analysis.detectors import sounds_detector
 from edge.analysis.scorer import Detector
+from edge.audio.samples import Floats
 from edge.detectors.sounds.calibration import Calibration
 from edge.detectors.sounds.features import CONTEXT_FRAMES, FINE_EVERY, STEP_FRAMES, WINDOW_FRAMES
 from edge.detectors.sounds.network import network_files
 from edge.models.bundle import Manifest, save_bundle
-from edge.models.runner import Floats
 from edge.training.export import to_int8
 from edge.training.mixer import Batch
 from edge.training.sounds.network import SoundNetwork, build_head, folded
@@ -28,9 +28,7 @@ def int8_trunk(network: SoundNetwork, batch: Batch) -> bytes:
     frames = 2 * STEP_FRAMES + CONTEXT_FRAMES
     starts = np.arange(len(batch.sources)) * FINE_EVERY % (WINDOW_FRAMES - frames)
     excerpts = (
-        np.array(
-            [window[start // every :][: frames // every] for window, start in zip(part, starts, strict=True)]
-        )
+        np.array([each[at // every :][: frames // every] for each, at in zip(part, starts, strict=True)])
         for part, every in zip(batch.inputs, (1, FINE_EVERY), strict=True)
     )
     return to_int8(folded(network.trunk), *excerpts)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import keras
 import numpy as np
 
-from edge.models.runner import Floats
+from edge.audio.samples import Floats
 from edge.training.logistic import fit_logistic
 
 _RIDGE = 33.0

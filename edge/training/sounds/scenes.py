@@ -1,11 +1,12 @@
-"""What a training window of the sounds recipe holds: events over backgrounds, through a microphone."""
+"""What a training window of the sounds recipe holds: foregrounds over backgrounds, through a microphone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
+from edge.audio.samples import Floats
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.features import (
@@ -21,7 +22,6 @@ from edge.detectors.sounds.features import (
 )
 from edge.detectors.sounds.labels import AMBIENT
 from edge.dsp.spectrogram import Power
-from edge.models.runner import Floats
 from edge.training import augment
 from edge.training.mixer import Batch, Example, Filters, Frames, Mixer
 from edge.training.sounds.conditions import MOST_LOSS_DB_PER_KHZ, SHOT_DOUBTS, Conditions
@@ -79,50 +79,48 @@ class SoundScenes:
         rng, pool, conditions = self._rng, self.pool, self._conditions
         microphone = self._microphones.draw(0.7)
         count = 0 if rng.random() < conditions.empty_share else 1 + (rng.random() < conditions.overlap_share)
-        indices = [pool.events.draw(rng) for _ in range(count)]
+        indices = [pool.foregrounds.draw(rng) for _ in range(count)]
         indices[1:] = [index for index in indices[1:] if not pool.sources[index].field]
         sources = [pool.sources[index] for index in indices]
         background = pool.backgrounds.draw(rng)
         floors = self._backgrounds(background, microphone)
-        events, anchor, snr_db = [], None, rng.uniform(*conditions.snr_db)
+        foregrounds, anchor, snr_db = [], None, rng.uniform(*conditions.snr_db)
         for source, take in zip(sources, map(pool.take, indices), strict=True):
             if source.field:
-                event, floors, at = self._field_event(take, source.label == HARD, microphone, floors)
+                foreground, floors, at = self._field_clip(take, source.label == HARD, microphone, floors)
                 snr_db = rng.uniform(-6, 10)
             else:
-                distance = self._distances.draw(
-                    0 if take.far or source.label == FAULT else conditions.distant_share
-                )
+                as_it_is = take.far or source.label == FAULT
+                distance = self._distances.draw(0 if as_it_is else conditions.distant_share)
                 frames, at = self._place(take)
-                event = _layer(take, frames, microphone * distance, snr_db)
+                foreground = _layer(take, frames, microphone * distance, snr_db)
                 snr_db += rng.uniform(-10, 10)
-            events.append(event)
+            foregrounds.append(foreground)
             anchor = anchor or at
-        if events and rng.random() < 0.125:
+        if foregrounds and rng.random() < 0.125:
             floors = []  # as in a clip from a sound library, or a field clip as it is
 
         field = any(each.field for each in sources)
-        mel, fine = self._mix([*floors, *events], anchor, field)
+        mel, fine = self._mix([*floors, *foregrounds], anchor, field)
         present, known = np.zeros(len(self.labels), np.float32), np.ones(len(self.labels), np.float32)
         if field:
             known[~self._threats] = 0
         elif floors and not pool.sources[background].synthetic:
             known[self._ambient] = 0
-        for source, event in zip(sources, events, strict=True):
+        for source, foreground in zip(sources, foregrounds, strict=True):
             if source.label in SHOT_DOUBTS and "gunshot" in self.labels:
                 known[self.labels.index("gunshot")] = SHOT_DOUBTS[source.label]
             if source.label in self.labels:
                 column = self.labels.index(source.label)
-                cells = _field_cells(event, anchor or 0) if source.field else _cells(event, mel)
+                cells = _field_cells(foreground, anchor or 0) if source.field else _cells(foreground, mel)
                 present[column] = max(present[column], cells >= _AUDIBLE_CELLS)
                 known[column] = cells < _FAINT_CELLS
         levels = Levels().push(mel)[MEMORY_FRAMES:]
         if rng.random() < 0.3:
             band = rng.integers(MEL.bands)
             levels[:, band : band + rng.integers(2, 8)] = 0
-        return Example(
-            (levels, contrast(fine)), present, np.maximum(known, present), [*indices, background][0]
-        )
+        main = indices[0] if indices else background
+        return Example((levels, contrast(fine)), present, np.maximum(known, present), main)
 
     def _backgrounds(self, first: int, microphone: Floats) -> list[_Layer]:
         rng, pool, layers = self._rng, self.pool, []
@@ -138,10 +136,10 @@ class SoundScenes:
             layers.append(_layer(self._hiss, self._repeat(self._hiss), flat, rng.uniform(-40, -5)))
         return layers
 
-    def _field_event(
+    def _field_clip(
         self, take: Take, negative: bool, microphone: Floats, floors: list[_Layer]
     ) -> tuple[_Layer, list[_Layer], int]:
-        """A clip with its own noise floor, and the other backgrounds as loud as leaves its event audible.
+        """A clip with its own noise floor, and the other backgrounds as loud as leaves its sound audible.
 
         Shots and their look-alikes are treated alike, so that no trace of the treatment tells them apart.
         """
@@ -152,20 +150,18 @@ class SoundScenes:
         # Beyond the clip's ends its lull goes on, forwards and backwards.
         first, last = take.loop
         lull = first + np.abs(_TIME % (2 * (last - first)) - (last - first - 0.5)).astype(np.intp)
-        event = _layer(take, np.where(frames < 2, lull, frames), microphone * self._distances.draw(0.2), 0)
+        curve = microphone * self._distances.draw(0.2)
+        foreground = _layer(take, np.where(frames < 2, lull, frames), curve, 0)
         others = sum(each.typical for each in floors)
-        least = min(_PLAIN, 0.7 * _deflection(event, anchor))
+        least = min(_PLAIN, 0.7 * _deflection(foreground, anchor))
         gain = 10 ** ((rng.uniform(-20, 8) if rng.random() < 0.7 else rng.uniform(8, 40)) / 10)
-        while gain > 0.01 and _deflection(event, anchor, gain * others) < least:
+        while gain > 0.01 and _deflection(foreground, anchor, gain * others) < least:
             gain /= 2.5
-        return (
-            event,
-            [_Layer(each.take, each.frames, each.gain * np.float32(gain)) for each in floors],
-            anchor,
-        )
+        floors = [replace(each, gain=each.gain * np.float32(gain)) for each in floors]
+        return foreground, floors, anchor
 
     def _mix(self, layers: Sequence[_Layer], anchor: int | None, field: bool) -> tuple[Power, Power]:
-        """Now and then the audio starts shortly before the event, as a triggered file does, or ends soon."""
+        """Now and then the audio starts shortly before the sound, as a triggered file does, or ends soon."""
         rng = self._rng
         starts = rng.random() < (0.35 if anchor is None else 0.45 if field else 0.2)
         at = anchor or int(rng.integers(MEMORY_FRAMES + 24, _FRAMES + 12))
@@ -181,12 +177,12 @@ class SoundScenes:
         if start and rng.random() < 0.4:
             _fade_in(mel[start : anchor or end], rng, longest=60)
         if rng.random() < (0.4 if end < _FRAMES else 0.04):
-            # A fade-out resembles a shot's tail. It spares the event's onset.
+            # A fade-out resembles a shot's tail. It spares the sound's onset.
             _fade_in(mel[(anchor or start) + 12 : end][::-1], rng, longest=120)
         return mel, fine
 
     def _place(self, take: Take) -> tuple[Frames, int]:
-        """Also returns the frame of the mix at which the event happens."""
+        """Also returns the frame of the mix at which the sound happens."""
         anchor = int(self._rng.integers(MEMORY_FRAMES + 6, _FRAMES - 4))
         if take.loop and self._rng.random() < 0.6:
             return self._repeat(take), min(anchor, _JUDGED.stop - 24)
@@ -208,9 +204,8 @@ class SoundScenes:
 
 def _layer(take: Take, frames: Frames, curve: Floats, level_db: float) -> _Layer:
     power = float(take.typical @ (curve[: MEL.bands] * LOUDNESS)) + 1e-9
-    return _Layer(
-        take, frames, np.maximum(curve * np.float32(10 ** (level_db / 10) / power), np.float32(1e-12))
-    )
+    gain = np.maximum(curve * np.float32(10 ** (level_db / 10) / power), np.float32(1e-12))
+    return _Layer(take, frames, gain)
 
 
 def _fade_in(mel: Power, rng: Generator, longest: int) -> None:
@@ -220,26 +215,25 @@ def _fade_in(mel: Power, rng: Generator, longest: int) -> None:
     faded *= 10 ** (-rng.uniform(1, 7) * remaining[:, None])
 
 
-def _cells(event: _Layer, mel: Power) -> int:
-    """How many cells of the judged spectrogram the event commands."""
-    judged = event.frames[_JUDGED]
+def _cells(foreground: _Layer, mel: Power) -> int:
+    """How many cells of the judged spectrogram the sound commands."""
+    judged = foreground.frames[_JUDGED]
     sounding = judged >= 0
     if not sounding.any():
         return 0
-    own = event.take.mel[judged[sounding]] * event.gain[: MEL.bands]
+    own = foreground.take.mel[judged[sounding]] * foreground.gain[: MEL.bands]
     cells = int(np.count_nonzero(own > 0.7 * mel[_JUDGED][sounding]))
-    return cells if event.take.loudness[judged[sounding]].max() >= 0.15 else min(cells, _FAINT_CELLS)
+    return cells if foreground.take.loudness[judged[sounding]].max() >= 0.15 else min(cells, _FAINT_CELLS)
 
 
-def _field_cells(event: _Layer, anchor: int) -> int:
+def _field_cells(foreground: _Layer, anchor: int) -> int:
     """A clip's label is trusted, except for a shot of which the recorder caught no trace."""
-    return _FAINT_CELLS if _deflection(event, anchor) < _INAUDIBLE else _AUDIBLE_CELLS
+    return _FAINT_CELLS if _deflection(foreground, anchor) < _INAUDIBLE else _AUDIBLE_CELLS
 
 
-def _deflection(event: _Layer, anchor: int, others: Floats | float = 0) -> float:
-    """How far a field event's first moments stand above its own floor and the `others`, over all bands."""
-    blast = (
-        event.take.mel[event.frames[anchor : anchor + BLAST_FRAMES]].mean(axis=0) * event.gain[: MEL.bands]
-    )
-    ratios = np.maximum(blast - event.typical, 0) / (event.typical + others + 1e-12)
+def _deflection(foreground: _Layer, anchor: int, others: Floats | float = 0) -> float:
+    """How far a field sound's first moments stand above its own floor and the `others`, over all bands."""
+    frames = foreground.frames[anchor : anchor + BLAST_FRAMES]
+    blast = foreground.take.mel[frames].mean(axis=0) * foreground.gain[: MEL.bands]
+    ratios = np.maximum(blast - foreground.typical, 0) / (foreground.typical + others + 1e-12)
     return float(np.linalg.norm(ratios[BLAST_BANDS].astype(float)))

@@ -19,7 +19,7 @@ from edge.training.sounds import decoys
 
 MAX_HOURS = 30
 FIELD = "field"
-"""The role of a dataset from fixed recorders, whose events come with their own distance and noise floor."""
+"""The role of a dataset from fixed recorders, whose sounds come with their own distance and noise floor."""
 RELABELLED = "as "
 """Followed by a label, the role of a dataset whose clips all take that label."""
 FAULT = "(fault)"
@@ -52,7 +52,7 @@ def _widen(stored: NDArray[np.int16], _: Generator) -> Samples:
 
 
 def read_pieces(corpus: Corpus) -> list[Recorded]:
-    """The clips in pieces of about ten seconds. An event's near-silent pieces are left out."""
+    """The clips in pieces of about ten seconds. A foreground's near-silent pieces are left out."""
     pieces, hours = [], 0.0
     # A lasting sound has no onset to find and no lull to go on with, so it is mixed as a close one is.
     field = {clip for clip in corpus.clips(FIELD) if clip.label in ("gunshot", BACKGROUND)}

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.sounds.features import FINE_EVERY, FINE_FRAME, MEL, STEP_FRAMES, Spectra
 from edge.dsp.spectrogram import Power
-from edge.models.runner import Floats
 from edge.training import augment
 from edge.training.sounds.decoys import taps
 from edge.training.sounds.sources import FAULT, Recorded
@@ -22,7 +21,7 @@ BLAST_FRAMES = 10
 BLAST_BANDS = slice(1, int(np.searchsorted(CENTRES_HZ, 2000)))
 """When and where a far shot has most of its energy."""
 
-_EVENT = 5 * RATE_HZ
+_LONGEST = 5 * RATE_HZ
 _DRY_SHOT_SHARE = 0.2
 _LULL_FRAMES = 36
 
@@ -36,37 +35,38 @@ class Take:
     loudness: Floats
     """Of each frame."""
     typical: Floats
-    """Each band's power: over an event's loudest half second, a background, or a field event's lull."""
+    """Each band's power: over a foreground's loudest half second, a background, or a field sound's lull."""
     onsets: Floats
     """Cumulative odds that a frame is where something happens."""
     loop: tuple[int, int] | None
-    """The frames that can be repeated: a sustained sound, or a field event's lull."""
+    """The frames that can be repeated: a sustained sound, or a field sound's lull."""
     far: bool = False
 
 
 def render(source: Recorded, rng: Generator, reverberant_share: float, far_share: float = 0) -> Take:
     """Filters and mixing come later, on the spectra, where they are cheap."""
     samples = source.make(rng)
-    is_event = source.label not in (BACKGROUND, FAULT)
-    is_close = is_event and not source.field
-    if is_close and len(samples) > _EVENT:
+    is_foreground = source.label not in (BACKGROUND, FAULT)
+    is_close = is_foreground and not source.field
+    if is_close and len(samples) > _LONGEST:
         energy = np.cumsum(np.square(samples[::16]), dtype=np.float64)
         centre = 16 * int(np.searchsorted(energy, rng.random() * energy[-1]))
-        start = min(max(centre - _EVENT // 2, 0), len(samples) - _EVENT)
-        samples = samples[start : start + _EVENT]
+        start = min(max(centre - _LONGEST // 2, 0), len(samples) - _LONGEST)
+        samples = samples[start : start + _LONGEST]
     far = is_close and rng.random() < far_share
     if is_close and source.label == "gunshot" and rng.random() < (0.7 if far else _DRY_SHOT_SHARE):
         # Most recorded shots ring on, but one from a small gun or in the open does not.
         samples = dampen(samples, augment.log_uniform(rng, 0.02, 0.15))
         reverberant_share /= 2
     if not source.synthetic and rng.random() < 0.85:
-        octaves = rng.triangular(-0.35, 0, 0.35) if is_event else rng.triangular(-0.8, 0, 0.5)
+        octaves = rng.triangular(-0.35, 0, 0.35) if is_foreground else rng.triangular(-0.8, 0, 0.5)
         samples = augment.change_speed(np.pad(samples, (0, 64)), 2**octaves)
     if source.label == "chainsaw" and not source.synthetic and rng.random() < 0.5:
         samples = augment.waver(np.pad(samples, (0, 64)), rng)
+    reverberant_share *= 1 if is_close else 0.3
     if far:
         samples = augment.through_forest(samples, rng)
-    elif is_event and source.make is not taps and rng.random() < reverberant_share * (1 if is_close else 0.3):
+    elif is_foreground and source.make is not taps and rng.random() < reverberant_share:
         decay_s = augment.log_uniform(rng, 0.3, 3)
         wet = augment.reverberate(samples, rng, decay_s, direct_db=rng.uniform(-15, 12))
         samples = wet if is_close else wet[: len(samples)]
@@ -83,7 +83,7 @@ def render(source: Recorded, rng: Generator, reverberant_share: float, far_share
     if source.label == BACKGROUND:
         return Take(mel, fine, loudness, mel.mean(axis=0), loudness[:0], (2, whole))
     if source.field:
-        onsets, lull = _find_event(mel[:whole])
+        onsets, lull = _find_foreground(mel[:whole])
         return Take(mel[:whole], fine, loudness, mel[slice(*lull)].mean(axis=0), np.cumsum(onsets), lull)
     spans = np.convolve(loudness, np.ones(STEP_FRAMES))
     end = int(spans.argmax()) + 1
@@ -103,13 +103,13 @@ def dampen(samples: Samples, decay_s: float) -> Samples:
     return np.asarray(kept * np.exp(-since_s / decay_s), np.float32)
 
 
-def before_event(samples: Samples) -> Samples:
+def before_foreground(samples: Samples) -> Samples:
     """What a field clip holds before its first clear onset: the noise floor, without the label's sound."""
-    onsets, _ = _find_event(Spectra().push(np.pad(samples, (0, FINE_FRAME)))[0])
+    onsets, _ = _find_foreground(Spectra().push(np.pad(samples, (0, FINE_FRAME)))[0])
     return samples[: max(int(np.argmax(onsets >= 0.01 * onsets.max())) - 8, 0) * MEL.hop]
 
 
-def _find_event(mel: Power) -> tuple[Floats, tuple[int, int]]:
+def _find_foreground(mel: Power) -> tuple[Floats, tuple[int, int]]:
     """The odds of an onset at each frame, and the first and last frames of the quietest stretch."""
     bass = mel[:, BLAST_BANDS] + 1e-12
     bass[:2] = bass[2]  # the first frames are partly the silence before the clip

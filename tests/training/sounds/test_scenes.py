@@ -12,7 +12,7 @@ from edge.training.sounds.labels import gather
 from edge.training.sounds.pool import SoundPool
 from edge.training.sounds.scenes import SoundScenes
 from edge.training.sounds.sources import Recorded, read_pieces
-from edge.training.sounds.takes import before_event, dampen, render
+from edge.training.sounds.takes import before_foreground, dampen, render
 
 TIME_S = np.arange(RATE_HZ // 2, dtype=np.float32) / RATE_HZ
 BEEP = Recorded("beep", "a", lambda _: np.sin(2 * np.pi * 1000 * TIME_S))
@@ -20,7 +20,7 @@ FOREST = Recorded("background", "b", lambda rng: rng.standard_normal(6 * RATE_HZ
 PLAIN = replace(CONDITIONS["forest"], snr_db=(20, 20), empty_share=0.5, reverberant_share=0)
 
 
-def test_a_window_is_labelled_when_its_event_can_be_seen_in_it():
+def test_a_window_is_labelled_when_its_foreground_can_be_seen_in_it():
     batch = SoundScenes([BEEP, FOREST], ["beep"], PLAIN, seed=0).batch(100)
     tonal = batch.inputs[1][:, :-4, 0, 95:170].max(axis=(1, 2)) > 2.45
     assert 25 < batch.present.sum() < 60
@@ -38,7 +38,7 @@ def test_a_source_that_is_mistaken_for_a_threat_comes_more_often():
     pool = SoundPool([replace(BEEP, group=group) for group in "abc"], ["beep"], PLAIN, rng)
     for _ in range(5):
         pool.report(np.arange(3), np.array([0, 0.9, 0], np.float32))
-    draws = Counter(pool.events.draw(rng) for _ in range(500))
+    draws = Counter(pool.foregrounds.draw(rng) for _ in range(500))
     assert draws[1] > 3 * draws[0] > 0
 
 
@@ -51,7 +51,7 @@ def field_shot(rng):
 
 def test_a_field_shots_noise_floor_is_also_a_background():
     rng = np.random.default_rng(0)
-    assert 2 < len(before_event(field_shot(rng))) / RATE_HZ < 2.5
+    assert 2 < len(before_foreground(field_shot(rng))) / RATE_HZ < 2.5
     pool = SoundPool([Recorded("gunshot", "a", field_shot, field=True)], ["gunshot"], PLAIN, rng)
     assert [each.group for each in pool.sources if each.label == "background" and not each.synthetic] == [
         "floor of a"
