@@ -29,9 +29,10 @@ from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
-_CNN_WEIGHTS = {"bias": -0.3, "hmm_lead": 2.3, "hmm_ratio": 0.15, "cnn_window": 0.45, "cnn_recent": 0.55}
+_CNN_WEIGHTS = {"bias": -1.5, "hmm_lead": 1.3, "hmm_fit": 0.15, "cnn_window": 0.3, "cnn_share": 1.1}
 _WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
-_WARY_CNN_WEIGHTS = _CNN_WEIGHTS | {"bias": -5.3, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0}
+_WARY_CNN_WEIGHTS = {"bias": -5.3, "hmm_lead": 2.3, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0}
+_WARY_CNN_WEIGHTS |= {"cnn_window": 0.45, "cnn_recent": 0.55}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
 

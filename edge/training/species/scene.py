@@ -23,14 +23,15 @@ from edge.training.species.field import labelled_targets, read_calls
 from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, NO_SPECIES, OTHER
 from edge.training.species.spectra import STRIDE, Spectrum, locate
 
-TRANSPOSED = "transposed song"
+TRANSPOSED, _BACKGROUND = "transposed song", "background"
 _FAULT, _UNLABELLED = "fault", "unlabelled"
+_CLASS_OF_ROLE = {TRANSPOSED: TRANSPOSED, AMBIENCE: _BACKGROUND}
 # Of the voices. Our own species, transposed out of recognition, make up for the few strangers at hand.
 _SHARES = {
     FOCAL: 0.64,
-    TRANSPOSED: 0.04,
+    TRANSPOSED: 0.07,
     OTHER: 0.15,
-    AMBIENCE: 0.1,
+    AMBIENCE: 0.13,
     _FAULT: 0.015,
     FIELD: 0.14,
     _UNLABELLED: 0.04,
@@ -38,14 +39,17 @@ _SHARES = {
 _MORE_VOICES = (0.4, 0.12)
 _SNR_DB = (10, 36)
 """Of a voice's loudest cell. Half of the calls at a fixed microphone stay under 17 dB."""
+_FLOORS = {FOCAL: 0.5, AMBIENCE: 0.3, FIELD: 0.1, _UNLABELLED: 0.1}
+# The spread of pitch in octaves, and of log tempo: ours as between individuals, strangers much further.
+_OWN_SPREAD, _STRANGE_SPREAD = (0.08, 0.13), (0.3, 0.3)
+_WARP_STEP, _MOST_WARP = 0.01, 250  # in octaves, and in steps
 _BAND_HZ = MEL.edges_hz[1:-1]
-_TIME = np.arange(FRAMES)
 
 
 def classes_of(corpus: Corpus) -> tuple[str, ...]:
     """What the CNN learns to tell apart: the species, then the sounds to reject."""
     others = {name for clip in corpus.clips(OTHER, FIELD) for name in species_in(clip)} - NO_SPECIES
-    return tuple(dict.fromkeys([*corpus.labels(FOCAL), *sorted(others), TRANSPOSED]))
+    return tuple(dict.fromkeys([*corpus.labels(FOCAL), *sorted(others), _BACKGROUND, TRANSPOSED]))
 
 
 class SpeciesScene:
@@ -61,20 +65,20 @@ class SpeciesScene:
             if dataset.role == FIELD:
                 calls = read_calls(dataset.path)
                 for clip, spectrum in zip(dataset.clips, spectra, strict=True):
-                    spectrum.targets = labelled_targets(clip, spectrum, calls, classes)
+                    spectrum.targets = labelled_targets(clip, tracked[clip], calls, classes)
                 sets.append((_UNLABELLED, [spectrum for spectrum in spectra if not spectrum.label]))
                 spectra = [spectrum for spectrum in spectra if spectrum.label]
             sets += [(dataset.role, spectra), *[(TRANSPOSED, spectra)] * (dataset.role == FOCAL)]
         self._sources = [(role, spectrum) for role, spectra in sets for spectrum in spectra]
         self._roles = np.array([role for role, _ in self._sources])
         self._voices = _sampler(sets, _SHARES)
-        self._floors = _sampler(sets, {FOCAL: 0.65, AMBIENCE: 0.35})
+        self._floors = _sampler(sets, _FLOORS)
         self._boost = (self._roles != _UNLABELLED).astype(float)
         self._mixer, self._colours = Mixer(_BAND_HZ, FRAMES, rng), Filters(_colour_db, _BAND_HZ, rng)
         hiss = mel_power(rng.standard_normal(64 * FRAMES * MEL.hop, np.float32))
         self._hiss = hiss / hiss.mean(axis=0)
-        self._warps = [_warp(2 ** (percent / 100)) for percent in range(-100, 101)]
-        lag = np.subtract.outer(_TIME, _TIME)
+        self._warps = [_warp(2 ** (step * _WARP_STEP)) for step in range(-_MOST_WARP, _MOST_WARP + 1)]
+        lag = np.subtract.outer(np.arange(FRAMES), np.arange(FRAMES))
         decays = np.array([0.65, 0.75, 0.82, 0.88, 0.93], np.float32)[:, None, None]
         self._tails = ((lag > 0) * (lag < 70) * (1 - decays) * decays ** lag.clip(0, 70)).astype(np.float32)
 
@@ -93,7 +97,8 @@ class SpeciesScene:
             np.minimum(20 * alarm[rows] + 0.6, 10) - self._boost[batch.sources[rows]]
         )
 
-    def batch(self, size: int, chorus: bool = True) -> Batch:
+    def batch(self, size: int, chorus: bool = True, frames: int = FRAMES) -> Batch:
+        self._time = np.arange(frames)
         self._voices.favour(self._boost)
         more = (self._rng.random((size, 2)) < _MORE_VOICES).sum(axis=1) * chorus
         return Batch.of([self._example([self._voices.draw(self._rng) for _ in range(1 + n)]) for n in more])
@@ -101,35 +106,41 @@ class SpeciesScene:
     def _example(self, sources: Sequence[int]) -> Example:
         mix, voices, present = None, [], np.zeros(len(self._column), np.float32)
         for role, spectrum in (self._sources[index] for index in sources):
-            snr, start = self._crop(role, spectrum)
+            snr, frames = self._crop(role, spectrum)
             if mix is None and self._rng.random() < (0.25 if spectrum.targets is None else 0.4):
                 mix, voice = snr, snr.copy()  # the recording as it is, with its own noise
             else:
-                mix, voice = self._floor() if mix is None else mix, self._voice(snr, spectrum)
-                self._mixer.add(mix, voice, _TIME, np.ones(BANDS, np.float32))
+                mix, voice = self._floor(present) if mix is None else mix, self._voice(snr, spectrum)
+                self._mixer.add(mix, voice, self._time, np.ones(BANDS, np.float32))
             if spectrum.targets is not None:
-                window = min(max(round(start / STRIDE), 0), len(spectrum.targets) - 1)
-                present = np.maximum(present, spectrum.targets[window])
-            elif (
-                column := self._column.get(TRANSPOSED if role == TRANSPOSED else spectrum.label)
-            ) is not None:
-                voices.append((column, voice))
+                stretches = frames[STRIDE // 2 :: STRIDE // 2] % len(spectrum.snr) // STRIDE
+                present = np.maximum(present, np.fmax.reduce(spectrum.targets[stretches]))
+            elif (label := _CLASS_OF_ROLE.get(role, spectrum.label)) in self._column:
+                voices.append((self._column[label], voice))
         assert mix is not None
         for column, voice in voices:  # a voice that is drowned counts for less
             present[column] = np.fmax(present[column], min(np.count_nonzero(voice > 0.6 * mix + 1.5) / 6, 1))
         return Example((self._recorded(mix),), np.nan_to_num(present), 1 - np.isnan(present), sources[0])
 
-    def _crop(self, role: str, spectrum: Spectrum) -> tuple[Floats, int]:
-        """A window round a likely call, at another pitch and tempo, and the frame at which it starts."""
-        rng = self._rng
-        steps = (_TIME - rng.uniform(0.08, 0.92) * FRAMES) * rng.lognormal(0, 0.1)
-        frames = spectrum.likely_frame(rng) + np.rint(steps).astype(int)
-        frames -= min(frames[0] + FRAMES // 8, 0) + max(frames[-1] - len(spectrum.snr) - FRAMES // 8, 0)
-        octaves = rng.normal(0, 0.18 if role in (OTHER, AMBIENCE, _FAULT) else 0.055)
-        if role == TRANSPOSED:
-            octaves, frames = octaves + rng.choice((-0.75, 0.7)), frames[:: rng.choice((1, -1))]
-        warp = self._warps[min(max(round(100 * octaves), -100), 100) + 100]
-        return self._frames(spectrum, frames) @ warp, frames[FRAMES // 2] - FRAMES // 2
+    def _crop(self, role: str, spectrum: Spectrum) -> tuple[Floats, Frames]:
+        """A window round a likely call, at another pitch and an uneven tempo, and its frames."""
+        rng, length, own = self._rng, len(self._time), role in (FOCAL, FIELD, _UNLABELLED)
+        octaves, log_tempo = rng.normal(0, _OWN_SPREAD if own else _STRANGE_SPREAD)
+        if role == TRANSPOSED:  # mostly far down, where gibbons and other forests' doves are
+            octaves = rng.uniform(-2.4, -0.65) if rng.random() < 0.7 else rng.uniform(0.6, 1)
+            log_tempo += np.log(2) * octaves * rng.random()
+        steps = np.exp(rng.normal(log_tempo, 0.15, length // STRIDE)).repeat(STRIDE).cumsum()
+        frames = spectrum.likely_frame(rng) + (steps - steps[int(rng.uniform(0.08, 0.92) * length)]).astype(
+            int
+        )
+        frames -= min(frames[0] + length // 8, 0) + max(frames[-1] - len(spectrum.snr) - length // 8, 0)
+        if role == FOCAL and rng.random() < 0.35:  # another order of notes
+            cut = int(rng.uniform(0.25, 0.75) * length)
+            frames[cut:] += spectrum.likely_frame(rng) - frames[(cut + length) // 2]
+        if not own and rng.random() < 0.4:
+            frames = frames[::-1]
+        warp = self._warps[min(max(round(octaves / _WARP_STEP), -_MOST_WARP), _MOST_WARP) + _MOST_WARP]
+        return self._frames(spectrum, frames) @ warp, frames
 
     def _voice(self, snr: Floats, spectrum: Spectrum) -> Floats:
         """The sound without its own noise, further off and in another wood."""
@@ -139,26 +150,29 @@ class SpeciesScene:
             peak, (before, after) = int((voice @ spectrum.focus).argmax()), rng.integers(15, 70, 2)
             voice[: max(peak - before, 0)] = voice[peak + after :] = 0
         if rng.random() < 0.45:
-            voice += rng.uniform(0.1, 0.8) * (rng.choice(self._tails) @ voice * self._noise() - voice)
+            tail = self._tails[rng.integers(len(self._tails)), : len(voice), : len(voice)]
+            voice += rng.uniform(0.1, 0.8) * (tail @ voice * self._noise() - voice)
         voice *= self._colours.draw()
         loudest = float((voice.max(axis=0) * np.sqrt(spectrum.focus)).max()) + 1e-9
         if spectrum.targets is None:
             return voice * min(10 ** (rng.uniform(*_SNR_DB) / 10) / loudest, 3)
         return voice * 10 ** (rng.uniform(-11 if loudest > 300 else -3, 5) / 10)  # it is faint already
 
-    def _floor(self) -> Floats:
+    def _floor(self, present: Floats) -> Floats:
         """Ambience, or the lull in a bird's recording unless others sing in it."""
         role, spectrum = self._sources[self._floors.draw(self._rng)]
-        first = spectrum.lull + self._rng.integers(FRAMES // 2 if role == FOCAL else len(spectrum.snr))
-        snr = self._frames(spectrum, first + _TIME)
-        return self._noise().copy() if role == FOCAL and (snr > 10).mean() > 0.004 else snr
+        if role == AMBIENCE and _BACKGROUND in self._column:
+            present[self._column[_BACKGROUND]] = np.nan
+        first = spectrum.lull + self._rng.integers(len(spectrum.snr) if role == AMBIENCE else FRAMES // 2)
+        snr = self._frames(spectrum, first + self._time)
+        return self._noise().copy() if role != AMBIENCE and (snr > 10).mean() > 0.004 else snr
 
     def _frames(self, spectrum: Spectrum, frames: Frames) -> Floats:
         """Bands that the recorder cut off are filled, or they would tell where the sound came from."""
         return np.asarray(spectrum.snr.take(frames, axis=0, mode="wrap") + spectrum.empty * self._noise())
 
     def _noise(self) -> Floats:
-        return np.asarray(self._hiss[self._rng.integers(len(self._hiss) - FRAMES) :][:FRAMES])
+        return np.asarray(self._hiss[self._rng.integers(len(self._hiss) - FRAMES) :][: len(self._time)])
 
     def _recorded(self, mix: Floats) -> Floats:
         """The CNN's input, through another microphone and with some of it hidden."""

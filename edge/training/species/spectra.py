@@ -10,7 +10,7 @@ from edge.detectors.species.features import BANDS, FRAMES
 from edge.models.runner import Floats
 
 STRIDE = 16
-"""Frames between the windows that a field clip has targets for."""
+"""Frames in each stretch that a field clip has targets for."""
 
 
 @dataclass(eq=False)
@@ -28,11 +28,7 @@ class Spectrum:
     lull: int
     """The first frame of the quietest stretch."""
     targets: Floats | None = None
-    """For a field clip, shape (windows, classes): what each window holds, or NaN if unsure."""
-
-    @property
-    def window_starts(self) -> range:
-        return range(0, len(self.snr) - FRAMES + 1, STRIDE)
+    """For a field clip, shape (stretches, classes): what each stretch holds, or NaN if unsure."""
 
     def likely_frame(self, rng: np.random.Generator) -> int:
         return int(self.salience.searchsorted(rng.random() * self.salience[-1]))

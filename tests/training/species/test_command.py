@@ -61,7 +61,7 @@ def test_a_toy_run_exports_a_cnn_that_the_node_runs(aviary, tmp_path):
     shutil.copytree(aviary / "Dove", site)
     (site / "manifest.csv").write_text("path,label\n0.wav,dove;Stranger\n1.wav,Stranger\n2.wav,\n3.wav,\n")
     bundle = trained(tmp_path / "out", aviary, "--steps", 8, "--field", site)
-    assert SpeciesRehearsal.from_bundle(bundle).classes[4:] == ["Stranger", "transposed song"]
+    assert SpeciesRehearsal.from_bundle(bundle).classes[4:] == ["Stranger", "background", "transposed song"]
     # It met no stranger, so it must lean on the HMMs' fit too.
     assert {"cnn_window", "hmm_fit"} <= bundle.manifest.settings["fusion"].keys()
     assert SpeciesRehearsal.from_bundle(bundle).classes[:4] == list(bundle.manifest.labels)

@@ -11,7 +11,7 @@ from edge.training.hmm.recordings import TrackedClip
 from edge.training.species.field import labelled_targets, read_calls
 from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 from edge.training.species.scene import SpeciesScene, classes_of
-from edge.training.species.spectra import locate
+from edge.training.species.spectra import STRIDE, locate
 from tests.dsp.tracks.signals import chirp, scene
 
 SOUNDS = {
@@ -29,7 +29,7 @@ def species_scene(tmp_path):
     clips = {key: Clip(Path(key[1]), key[1], "a") for key in SOUNDS}
     corpus = Corpus([Dataset(tmp_path, role, [clip]) for (role, _), clip in clips.items()])
     tracked = {clip: TrackedClip("", "", [], 0, mel_power(SOUNDS[key])) for key, clip in clips.items()}
-    assert classes_of(corpus) == ("high", "low", "frog", "transposed song")
+    assert classes_of(corpus) == ("high", "low", "frog", "background", "transposed song")
     return SpeciesScene(corpus, tracked, classes_of(corpus), 0)
 
 
@@ -45,8 +45,9 @@ def test_windows_are_finite_and_hold_every_class_and_whole_choruses(species_scen
     batch = species_scene.batch(200)
     assert batch.inputs[0].shape == (200, *INPUT_SHAPE)
     assert np.isfinite(batch.inputs[0]).all()
-    assert batch.present.max(axis=0).tolist() == [1, 1, 1, 1]
+    assert batch.present.max(axis=0).tolist() == [1] * 5
     assert (batch.present[:, :2] == 1).all(axis=1).any()
+    assert species_scene.batch(20, frames=96).inputs[0].shape == (20, 48, *INPUT_SHAPE[1:])
 
 
 def test_unlabelled_clips_are_drawn_only_once_they_have_targets(species_scene):
@@ -64,17 +65,18 @@ def test_a_sound_that_passes_for_a_species_is_drawn_more_often(species_scene):
 
     first = species_scene.batch(200, chorus=False)
     for _ in range(5):
-        species_scene.note_false_alarms(first, np.where(frogs(first)[:, None], 5, -9) * np.ones(4))
+        species_scene.note_false_alarms(first, np.where(frogs(first)[:, None], 5, -9) * np.ones(5))
     assert frogs(species_scene.batch(200, chorus=False)).sum() > 3 * frogs(first).sum()
 
 
-def test_a_timed_call_is_only_in_the_windows_that_hold_it(tmp_path):
+@pytest.mark.parametrize(("seconds", "lead_s"), [(8, 0), (1, 0.52)], ids=["long", "shorter than a window"])
+def test_a_timed_call_is_only_where_it_sounds(tmp_path, seconds, lead_s):
     (tmp_path / "a.wav").touch()
-    (tmp_path / "calls.csv").write_text("path,label,start_s,end_s\na.wav,owl,4.0,4.2\n")
-    (spectrum,) = locate([("", "", mel_power(scene(8, [])))])
+    (tmp_path / "calls.csv").write_text("path,label,start_s,end_s\na.wav,owl,0.4,0.9\n")
+    heard = TrackedClip("", "", [], seconds, mel_power(scene(seconds, [])))
     clip = Clip(tmp_path / "a.wav", "Owl;Jay", "a")
-    owl, jay, tit = labelled_targets(clip, spectrum, read_calls(tmp_path), ["Owl", "Jay", "Tit"]).T
-    starts_s = np.array(spectrum.window_starts)[owl > 0] * MEL.hop / RATE_HZ
-    assert (starts_s.min(), starts_s.max()) == pytest.approx((2.1, 4.1), abs=0.2)
+    owl, jay, tit = labelled_targets(clip, heard, read_calls(tmp_path), ["Owl", "Jay", "Tit"]).T
+    middles_s = (np.flatnonzero(owl) + 0.5) * STRIDE * MEL.hop / RATE_HZ - lead_s
+    assert (middles_s.min(), middles_s.max()) == pytest.approx((0.4, 0.9), abs=0.1)
     assert jay.all()
     assert not tit.any()
