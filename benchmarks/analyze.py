@@ -19,18 +19,13 @@ def measured(cache, *arguments):
     """Wall seconds, CPU seconds of all its processes, and the largest resident MB of any."""
     # Through GNU time, as a direct child would inherit this process's own peak.
     command = ["/usr/bin/time", "-f", "%e %U %S %M", sys.executable, *map(str, arguments)]
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    # An install has its bytecode, so a clone may write its own.
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
     run = subprocess.run(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True, env=environment
     )
     wall_s, user_s, system_s, peak_kb = map(float, run.stderr.split()[-4:])
     return wall_s, user_s + system_s, peak_kb * 1024 / 1e6
-
-
-def timed(*arguments):
-    """Wall seconds and peak MB of a module, run with no scores kept from before."""
-    with tempfile.TemporaryDirectory() as cache:
-        return measured(cache, "-m", *arguments)[::2]
 
 
 def write_repeated(path, samples, times=1):
@@ -55,7 +50,7 @@ def write_short_files(folder, samples, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--large", action="store_true", help="add 10,000 files and a 24-hour one of 8 GB")
+    parser.add_argument("--large", action="store_true", help="10,000 files, and one of 24 hours and 8 GB")
     parser.add_argument("--jobs", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))}))
     arguments = parser.parse_args()
     make = inputs.makers(arguments.data, 600)
@@ -68,11 +63,11 @@ def main():
             ("240 files of 15 s", 1, write_short_files(folder / "few", half_hour, 240)),
             ("One file of an hour", 1, hour),
         ]
-        if arguments.large:
-            cases += [
-                ("10,000 files of 15 s", 10_000 / 240, write_short_files(folder / "many", half_hour, 10_000)),
-                ("One file of 24 hours", 24, write_repeated(folder / "day.wav", half_hour, 48)),
-            ]
+        files, hours = (10_000, 24) if arguments.large else (960, 4)
+        cases += [
+            (f"{files:,} files of 15 s", files / 240, write_short_files(folder / "many", half_hour, files)),
+            (f"One file of {hours} hours", hours, write_repeated(folder / "long.wav", half_hour, 2 * hours)),
+        ]
         measured(folder, "-m", "edge", "analyze", cases[0][2])  # Compiles the kernels.
         peer_wall_s, peer_cpu_s, _ = measured(folder, "-m", "benchmarks.birdnet", hour)
         print(f"BirdNET on one core takes {peer_wall_s:.1f} s for the hour, and {peer_cpu_s:.1f} s of CPU.\n")
@@ -90,7 +85,7 @@ def main():
             for jobs in arguments.jobs:
                 row(title, hours, jobs, f"{title} {jobs}", "-m", "edge", "analyze", "-j", jobs, path)
         jobs = arguments.jobs[-1]
-        for title, hours, path in cases[1:]:
+        for title, hours, path in cases[1:3]:
             cache, again = f"{title} {jobs}", ("-m", "edge", "analyze", "-j", jobs, path)
             row(f"{title}, again", hours, jobs, cache, *again)
             row(f"{title}, again with `-o`", hours, jobs, cache, *again, "-o", folder / "survey")

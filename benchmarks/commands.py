@@ -1,4 +1,4 @@
-"""Wall time of the other commands, on small and large inputs. Prints a Markdown table."""
+"""CPU time of the other commands, on small and large inputs. Prints a Markdown table."""
 
 import argparse
 import contextlib
@@ -9,7 +9,7 @@ from pathlib import Path
 import soundfile
 
 from benchmarks import inputs
-from benchmarks.analyze import timed
+from benchmarks.analyze import measured
 from edge.mqtt.outbox import Outbox
 from tests.process import write_config
 from tests.samples import entries
@@ -61,10 +61,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data.resolve()
-    print("| Command | Input | Seconds |\n| --- | --- | --- |")
+    print("| Command | Input | CPU seconds |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        measured(folder, "-m", "edge", "demo")  # Compiles the kernels.
         for command, what, arguments in cases(data, Path(folder)):
-            seconds, _ = timed("edge", *command.split(), *arguments)
+            _, seconds, _ = measured(tempfile.mkdtemp(dir=folder), "-m", "edge", *command.split(), *arguments)
             print(f"| `{command}` | {what} | {seconds:.{1 + (seconds < 1)}f} |")
 
 

@@ -1,9 +1,7 @@
-"""A day of audio through `run --fast`, a backlog of 100,000 alerts, and the rounds of `benchmarks.damage`."""
+"""A day of audio through `run --fast`, and a backlog of 100,000 alerts."""
 
 import argparse
 import contextlib
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -75,16 +73,12 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--hours", type=int, default=24)
     parser.add_argument("--backlog", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=1000)
     arguments = parser.parse_args()
     with scratch_broker() as broker:
         if arguments.hours:
             day(broker, arguments.data, arguments.hours)
         if arguments.backlog:
             backlog(broker, arguments.backlog)
-    if arguments.rounds:
-        damage = [sys.executable, "-m", "benchmarks.damage", "--rounds", str(arguments.rounds)]
-        sys.exit(subprocess.run(damage).returncode)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,23 @@ import sys
 from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
-FIGURES = re.compile(r"(<!-- benchmarks\.(?P<name>\w+)(?P<arguments>.*) -->\n)(?s:.*?)(<!-- end -->)")
+FIGURES = re.compile(
+    r"<!-- benchmarks\.(?P<name>\w+)(?P<arguments>.*) -->\n(?P<figures>(?s:.*?))<!-- end -->"
+)
+
+
+def marked(page, name):
+    [found] = [found for found in FIGURES.finditer(page) if found["name"] == name]
+    return found
+
+
+def with_figures(page, name, figures):
+    """In place of all that was between the marks. Raises ValueError unless they are of one whole run."""
+    headings = re.findall(r"^(\|.*)\n\| ---", figures, re.MULTILINE)
+    if not figures.strip() or len(headings) != len(set(headings)):
+        raise ValueError(f"benchmarks.{name} printed nothing, or a table twice")
+    found = marked(page, name)
+    return page[: found.start("figures")] + figures + page[found.end("figures") :]
 
 
 def main():
@@ -21,19 +37,21 @@ def main():
         parser.error(f"the page has no figures of {', '.join(unknown)}")
     failed = []
     for name in arguments.names or names:
-        [found] = [found for found in FIGURES.finditer(PAGE.read_text()) if found["name"] == name]
         options = [
-            str(arguments.data) if word == "DATA" else word for word in shlex.split(found["arguments"])
+            str(arguments.data) if word == "DATA" else word
+            for word in shlex.split(marked(PAGE.read_text(), name)["arguments"])
         ]
         print(f"benchmarks.{name}", flush=True)
         run = subprocess.run(
             [sys.executable, "-m", f"benchmarks.{name}", *options], stdout=subprocess.PIPE, text=True
         )
         print(run.stdout, flush=True)
-        if run.returncode:
+        try:
+            run.check_returncode()
+            PAGE.write_text(with_figures(PAGE.read_text(), name, run.stdout))
+        except (subprocess.CalledProcessError, ValueError) as error:
+            print(error, file=sys.stderr)
             failed.append(name)
-        else:
-            PAGE.write_text(PAGE.read_text().replace(found[0], f"{found[1]}{run.stdout}{found[4]}"))
     sys.exit(f"failed, and left as they were: {', '.join(failed)}" if failed else 0)
 
 

@@ -16,7 +16,10 @@ else:
         """NumPy and the models load only when they are asked for."""
         if name not in __all__:
             raise AttributeError(f"module 'edge' has no attribute {name!r}")
-        return getattr(import_module("edge.analysis.api"), name)
+        from edge.system.memory import collector_paused
+
+        with collector_paused():
+            return getattr(import_module("edge.analysis.api"), name)
 
     def __dir__():
         return [*__all__, "__version__"]

@@ -21,6 +21,7 @@ from edge.audio.files import check_shape
 from edge.config.document import Origin
 from edge.config.file import Config, load_config, validated
 from edge.system.errors import InputError
+from edge.system.memory import collector_paused
 
 PathName = str | os.PathLike[str]
 
@@ -101,7 +102,10 @@ def _waveform(samples: NDArray[Any], rate_hz: int | None) -> Waveform:
 def _detections(
     recordings: Iterable[str | Waveform], config: Config, options: AnalysisOptions
 ) -> Iterator[FileDetection]:
-    plan, any_read, first_error = load_plan(config), False, None
+    with collector_paused():
+        plan = load_plan(config)
+        plan.models.warm()  # Or each worker would load the kernels for itself.
+    any_read, first_error = False, None
     for note in plan.notes:
         warnings.warn(note, RecordingWarning, stacklevel=2)
     with closing(analyse(recordings, plan, options)) as results:

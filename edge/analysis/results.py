@@ -207,8 +207,13 @@ def analyse(
     rules = [*plan.sound_rules.values(), *plan.species_rules.values()]
     floor = min([_LOWEST_KEPT, *(rule.lowest_threshold for rule in rules)])
     detectors = list(detectors_of(plan.models))
-    if shot := plan.sound_rules.get("gunshot"):
-        detectors[0] = replace(detectors[0], timed_from=min(detectors[0].timed_from, shot.lowest_threshold))
+    # With the default among these, a higher threshold finds the same entries in the cache.
+    shot, usual = (
+        plan.sound_rules.get("gunshot", Rule(1)),
+        plan.models.sounds_bundle.manifest.possible_thresholds,
+    )
+    timed_from = min(detectors[0].timed_from, usual.get("gunshot", 1), shot.lowest_threshold)
+    detectors[0] = replace(detectors[0], timed_from=timed_from)
     named, given = itertools.tee(recordings)
     scored = score(
         (Excerpt(Path(each)) if isinstance(each, str) else each for each in given),

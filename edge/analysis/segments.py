@@ -39,7 +39,7 @@ _SHORTEST_S = 64
 _MOST_GRID_STEPS = 4
 _MOST_LISTENERS = 4
 # Listeners that take turns at every block evict each other from the processor's caches.
-_SPECIES_BATCH_S = 30
+_SPECIES_BATCH_S = 16
 _BLOCK = block_frames(RATE_HZ)
 _FULL_SCALE = {"uint8": 2**7, "int8": 2**7, "int16": 2**15, "int32": 2**31}
 

@@ -50,7 +50,7 @@ def command(
         raise click.UsageError("--scores has no times; use it with --format table, jsonl or csv")
     from edge.system import memory
 
-    with memory.quick_start_up():
+    with memory.collector_paused(then_freeze=True):
         from edge.analysis.files import expand
         from edge.analysis.settings import hearing_all, time_zone
         from edge.config.file import load_config

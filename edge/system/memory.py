@@ -7,14 +7,17 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def quick_start_up() -> Iterator[None]:
-    """For a command's imports and loading, which make objects by the hundred thousand and little garbage."""
+def collector_paused(then_freeze: bool = False) -> Iterator[None]:
+    """For imports and loading, which make objects by the hundred thousand and little garbage."""
+    was_on = gc.isenabled()
     gc.disable()
     try:
         yield
-        gc.freeze()
+        if then_freeze:
+            gc.freeze()
     finally:
-        gc.enable()
+        if was_on:
+            gc.enable()
 
 
 def freeze_start_up() -> None:

@@ -1,6 +1,7 @@
 """The same work on many items, over the cores, with results in the order given."""
 
 import contextlib
+import gc
 import itertools
 import multiprocessing
 import os
@@ -107,6 +108,7 @@ def _can_fork() -> bool:
 def _begin(work: Callable[[Any], Any], parent: int) -> None:
     global _work
     _work = work
+    gc.freeze()  # A collection would copy every page that is shared with the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
