@@ -16,12 +16,14 @@ from edge.detectors.evidence import Evidence
 from edge.detectors.species.frontend import SpeciesFrontend, SpeciesStep
 from edge.detectors.species.models import SpeciesModels
 from edge.detectors.species.predictors import RecentContext
-from edge.evaluation.scorer import score_clips
+from edge.evaluation.scorer import ScoredClip, score_clips
 from edge.evaluation.species.det import Flags
 from edge.evaluation.species.field import truth_of
 from edge.evaluation.species.scores import Mix, load_mix
+from edge.evaluation.thresholds import LabelScores, Timeline
 from edge.models.runner import Floats
 from edge.pipeline.incidents import confidence_of, logit_of
+from edge.pipeline.rules import default_rule
 from edge.training.corpus import Corpus
 from edge.training.hmm.recordings import with_surroundings
 from edge.training.logistic import Doubles, fit_logistic
@@ -36,10 +38,9 @@ _WARY_CNN_WEIGHTS |= {"cnn_window": 0.45, "cnn_recent": 0.55}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
 
-_THRESHOLDS = np.arange(50, 91, 5) / 100
-_MOST_WRONG_NAMES = 0.1
-_MOST_OTHERS_ALERTING = 0.1
-_MOST_INCIDENTS_AN_HOUR = 1.0
+_LOWEST, _HIGHEST = 0.5, 0.9
+# Each limit forgives one error, or in a small set the worst clip alone would set the threshold.
+_MOST_WRONG_NAMES, _MOST_OTHERS_ALERTING, _MOST_INCIDENTS_AN_HOUR = 0.1, 0.1, 1.0
 _MARGIN = 0.7  # log-odds
 
 _SCENE = "scene"
@@ -53,29 +54,35 @@ class ValidationSet:
     role: str
     truth: Flags
     predictors: Sequence[Floats]
-    hours: float
+    clips: Sequence[ScoredClip[Waveform]]
 
     def logits(self, weights: Doubles) -> Doubles:
         """Shape (clips, species): the best window's."""
         return np.array([(each @ weights).max(axis=0, initial=-np.inf) for each in self.predictors])
 
-    def outcome(self, weights: Doubles, threshold: float) -> tuple[bool, str]:
-        """Whether a threshold keeps to this role's limit, and what it does.
-
-        One error is forgiven, or in a small set the worst clip alone would set the threshold.
-        """
-        alerts = self.logits(weights) >= logit_of(threshold)
-        right, errors = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
+    def threshold(self, weights: Doubles) -> float:
+        """The lowest that keeps to this role's limit."""
         if self.role == AMBIENCE:
-            allowed = _MOST_INCIDENTS_AN_HOUR * self.hours
-            text = f"{self.hours * 60:.0f} min of background raise {errors} incident(s)"
-        elif self.role == OTHER:
-            errors, allowed = alerts.any(axis=1).sum(), _MOST_OTHERS_ALERTING * len(alerts)
-            text = f"{errors} of {len(alerts)} clips of other sounds raise an alert"
-        else:
-            allowed = _MOST_WRONG_NAMES * (right + errors)
-            text = f"{right} of {self.truth.sum()} birds in {self.role} clips are named, with {errors} wrong"
-        return errors <= allowed + 1, text
+            recordings = (
+                LabelScores(c.evidence.windows, (own @ weights).max(1), round(c.seconds * RATE_HZ), c.seconds)
+                for c, own in zip(self.clips, self.predictors, strict=True)
+            )
+            timeline = Timeline(recordings, default_rule("species", _LOWEST))
+            allowed = _MOST_INCIDENTS_AN_HOUR * timeline.hours + 1
+            too_many = len(timeline.incidents(_LOWEST)) > allowed
+            return timeline.threshold_for(allowed / timeline.hours) if too_many else _LOWEST
+        logits = self.logits(weights)
+        wrong = np.sort(logits.max(axis=1) if self.role == OTHER else logits[~self.truth])[::-1]
+        names = logits.size - np.sort(logits, axis=None).searchsorted(wrong)
+        most = _MOST_OTHERS_ALERTING * len(logits) if self.role == OTHER else _MOST_WRONG_NAMES * names
+        return confidence_of(wrong[np.arange(len(wrong)) > most].max(initial=logit_of(_LOWEST / 2)))
+
+    def outcome(self, weights: Doubles, thresholds: Sequence[float]) -> str:
+        alerts = self.logits(weights) >= [*map(logit_of, thresholds)]
+        if not self.truth.any():
+            return f"{alerts.any(axis=1).sum()} of {len(alerts)} {self.role} clips raise an alert"
+        right, wrong = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
+        return f"{right} of {self.truth.sum()} birds in {self.role} clips are named, with {wrong} wrong"
 
 
 def usual_weights(has_cnn: bool, wary: bool) -> dict[str, float]:
@@ -95,7 +102,7 @@ def validate(models: SpeciesModels, validation: Corpus, seed: int) -> list[Valid
         if scored := score_clips(detector, [Waveform(make) for _, make in trials]):
             truth = np.array([truth_of(clips, models.hmms.labels).any(axis=0) for clips, _ in trials])
             predictors = [each.evidence.logits.reshape(shape) for each in scored]
-            sets.append(ValidationSet(role, truth, predictors, sum(each.seconds for each in scored) / 3600))
+            sets.append(ValidationSet(role, truth, predictors, scored))
     return sets
 
 
@@ -116,16 +123,17 @@ def choose_thresholds(
     sets: Sequence[ValidationSet], weights: Doubles, species: int
 ) -> tuple[list[float], str]:
     """The lowest that keeps to every limit, for each species, and a sentence on what it does."""
-    for threshold in _THRESHOLDS:
-        outcomes = [each.outcome(weights, threshold) for each in sets if each.role != _SCENE]
-        if all(acceptable for acceptable, _ in outcomes):
-            break
+    sets = [each for each in sets if each.role != _SCENE]
+    least = np.ceil(100 * max([_LOWEST, *(each.threshold(weights) for each in sets)])) / 100
     # False alerts gather on a few species, such as an owl that a gibbon resembles.
     ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
     worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)
-    thresholds = np.clip([confidence_of(logit + _MARGIN) for logit in worst], threshold, _THRESHOLDS[-1])
-    summary = f"On held-out sources, at confidence {threshold:g}: {'; '.join(text for _, text in outcomes)}."
-    return thresholds.round(2).tolist(), summary if outcomes else "No source could be held out."
+    thresholds = (
+        np.clip([confidence_of(logit + _MARGIN) for logit in worst], least, _HIGHEST).round(2).tolist()
+    )
+    outcomes = "; ".join(each.outcome(weights, [min(thresholds)]) for each in sets)
+    summary = f"On held-out sources, at confidence {min(thresholds):g}: {outcomes}."
+    return thresholds, summary if sets else "No source could be held out."
 
 
 class _PredictorListener:

@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from edge.analysis.evidence_table import WINDOW_ROW
+from edge.evaluation.scorer import ScoredClip
 from edge.training.species.calibration import ValidationSet, choose_thresholds, fit_weights
 from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
@@ -8,14 +12,16 @@ from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 def heard(role, logits, truth=0, hours=1):
     """Clips of one window, whose only predictor is the logit."""
     logits = np.array(logits, float)
-    return ValidationSet(role, np.broadcast_to(truth, logits.shape) > 0, logits[:, None, :, None], hours)
+    table = SimpleNamespace(windows=np.array([(0, 100, 0, 100, (0, 0))], WINDOW_ROW))
+    clips = [ScoredClip(None, hours * 3600 / len(logits), table)] * len(logits)
+    return ValidationSet(role, np.broadcast_to(truth, logits.shape) > 0, logits[:, None, :, None], clips)
 
 
 def test_the_fusion_recovers_the_true_odds_of_each_clips_best_window():
     rng, true = np.random.default_rng(0), np.array([-4.0, 2.0, 0.0])
     clips = [rng.normal(size=(rng.integers(0, 5), 20, 3)) * [0, 1, 1] + [1, 0, 0] for _ in range(400)]
-    truth = ValidationSet(FOCAL, None, clips, 1).logits(true) > rng.logistic(size=(400, 20))
-    weights = fit_weights([ValidationSet(FOCAL, truth, clips, 1)], np.array([-1.0, 0.5, 0.5]))
+    truth = ValidationSet(FOCAL, None, clips, []).logits(true) > rng.logistic(size=(400, 20))
+    weights = fit_weights([ValidationSet(FOCAL, truth, clips, [])], np.array([-1.0, 0.5, 0.5]))
     assert weights == pytest.approx(true, abs=0.25)
 
 
@@ -27,11 +33,11 @@ def test_with_few_birds_to_validate_on_the_usual_weights_stay():
     ("validation", "threshold"),
     [
         (heard(FOCAL, [[3, -9]] * 20 + [[3, 1]] * 2, [1, 0]), 0.5),
-        (heard(FIELD, [[3, -9]] * 20 + [[3, 1]] * 6, [1, 0]), 0.75),
+        (heard(FIELD, [[3, -9]] * 20 + [[3, 1]] * 6, [1, 0]), 0.74),
         (heard(OTHER, [[-9, -9]] * 17 + [[-9, 1]] * 3), 0.5),
-        (heard(OTHER, [[-9, -9]] * 16 + [[-9, 1]] * 4), 0.75),
+        (heard(OTHER, [[-9, -9]] * 16 + [[-9, 1]] * 4), 0.74),
         (heard(AMBIENCE, [[-9, 1]] * 4, hours=3), 0.5),
-        (heard(AMBIENCE, [[-9, 1]] * 5, hours=3), 0.75),
+        (heard(AMBIENCE, [[-9, 1]] * 5, hours=3), 0.74),
     ],
 )
 def test_the_threshold_is_the_lowest_that_meets_each_roles_limit(validation, threshold):
