@@ -104,7 +104,8 @@ def _detections(
 ) -> Iterator[FileDetection]:
     with collector_paused():
         plan = load_plan(config)
-        plan.models.warm()  # Or each worker would load the kernels for itself.
+        if options.executor is None:
+            plan.models.warm()  # Or each worker would load the kernels for itself.
     any_read, first_error = False, None
     for note in plan.notes:
         warnings.warn(note, RecordingWarning, stacklevel=2)

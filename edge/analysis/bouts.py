@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.analysis.evidence_table import EvidenceTable, Floats, Rows
-from edge.audio.samples import RATE_HZ
+from edge.analysis.evidence_table import EvidenceTable, Rows
+from edge.audio.samples import RATE_HZ, Floats
 from edge.pipeline.incidents import Detection, confidence_of, logit_of
 
 PAUSE_S = 2

@@ -44,7 +44,7 @@ def fft_tables(frame: int, bins: int) -> FftTables:
     )
 
 
-@njit
+@njit(boundscheck=False)
 def transform_frames(samples: Floats, starts: NDArray[np.int64], tables: FftTables, room: Floats) -> None:
     """Of the frames that begin at `starts`. `room` has a vector for each sample, and is for `spectrum_at`."""
     window, twiddles, _, _ = tables

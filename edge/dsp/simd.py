@@ -7,12 +7,11 @@ values or keep many in registers, and they then run several times slower. Indice
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, njit, types
 from numpy.typing import NDArray
 
 from edge.audio.samples import Floats
@@ -23,6 +22,11 @@ Vector = Any
 WIDTH = 16
 _BYTES = 4 * WIDTH
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+# numba's own annotations describe the functions below, and not what these make of them.
+_intrinsic: Callable[[Any], Any] = extending.intrinsic
+_for_python_and_kernels: Callable[[Callable[[int], Floats]], Callable[[int], Floats]] = cast(
+    Any, extending.register_jitable
+)
 
 
 class _VectorType(types.Type):
@@ -30,10 +34,12 @@ class _VectorType(types.Type):
 
 
 _VECTOR = _VectorType("Vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+extending.register_model(_VectorType)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _FLOATS)
+)
 
 
-@register_jitable
+@_for_python_and_kernels
 def aligned(size: int) -> Floats:
     """Empty, and on a cache line: a load that straddles two costs double."""
     room = np.empty(size + WIDTH, np.float32)
@@ -48,7 +54,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.bitcast(builder.gep(data, [at]), _FLOATS.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4)
@@ -56,7 +62,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
     return _VECTOR(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
@@ -68,7 +74,7 @@ def _shuffled(builder: Any, one: Any, other: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(one, other, ir.VectorType(ir.IntType(32), WIDTH)(list(lanes)))
 
 
-@intrinsic
+@_intrinsic
 def repeated(_: Any, value: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
         first = builder.insert_element(_FLOATS(None), values[0], ir.IntType(32)(0))
@@ -81,7 +87,7 @@ def _of_two(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(_: Any, one: Any, other: Any) -> Any:
         return _VECTOR(_VECTOR, _VECTOR), lambda _, builder, __, values: emit(builder, *values)
 
-    return intrinsic(typed)
+    return _intrinsic(typed)
 
 
 def _shuffle(lanes: Sequence[int]) -> Any:
@@ -96,7 +102,7 @@ def _greater(builder: Any, one: Any, other: Any) -> Any:
 maximum = _of_two(_greater)
 
 
-@intrinsic
+@_intrinsic
 def highest(_: Any, vector: Any) -> Any:
     """The greatest lane."""
 
@@ -111,7 +117,7 @@ def highest(_: Any, vector: Any) -> Any:
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     apply = _of_two(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _VECTOR else None)
+    extending.overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _VECTOR else None)
 
 
 _define(operator.add, "fadd")
@@ -153,7 +159,7 @@ _ARTANH = tuple(np.float32(2 / odd) for odd in (1, 3, 5, 7))
 
 
 @njit(fastmath={"contract"}, error_model="numpy")
-def log(value: float) -> np.float32:
+def log(value: float | np.float32) -> np.float32:
     """Of one positive, normal float32. A loop that calls the C library's is not vectorised."""
     # value = 2^exponent × m with m near 1, and ln m = 2 artanh((m − 1) / (m + 1)).
     bits = np.float32(value).view(np.int32)

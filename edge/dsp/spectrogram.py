@@ -26,7 +26,7 @@ class Spectrogram:
             raise ValueError(f"a frame of {frame} samples cannot give a hop of {hop} and {bins} bins")
         self._hop = hop
         self._tables = fft_tables(frame, bins)
-        self._spans, self._weights = bands or (np.arange(bins)[:, None] + [0, 1], np.ones(bins, np.float32))
+        self._spans, self._weights = bands or _one_bin_each(bins)
         self._silence = np.zeros(frame - hop, np.float32)
         self._held = self._silence
 
@@ -44,6 +44,10 @@ class Spectrogram:
         power = self.push(np.zeros(missing, np.float32))
         self._held = self._silence
         return power
+
+
+def _one_bin_each(bins: int) -> Bands:
+    return np.column_stack([np.arange(bins), np.arange(1, bins + 1)]), np.ones(bins, np.float32)
 
 
 @numba.njit(cache=True)

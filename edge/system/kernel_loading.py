@@ -8,13 +8,13 @@ compiled as ever.
 from typing import Any
 
 from numba.core.caching import Cache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
-_load_with_compiler = Cache.load_overload
+_load_with_compiler: Any = Cache.load_overload
 
 
 def leave_compiler_unloaded() -> None:
-    Cache.load_overload = _load
+    Cache.load_overload = _load  # type: ignore[method-assign, assignment]
 
 
 def _load(cache: Any, signature: Any, context: Any) -> Any:

@@ -135,7 +135,7 @@ def test_a_dask_cluster_gives_the_same_detections(scene, found):
 
 
 def test_a_listener_with_no_rules_is_not_run(scene, found, monkeypatch):
-    monkeypatch.setattr(SpeciesListener, "flush", None)
+    monkeypatch.setattr(SpeciesListener, "push_each", lambda *_: pytest.fail("it ran"))
     config = {"detect": {"species": {"enabled": False}}}
     assert list(edge.analyze(scene, config, cache=False)) == [
         each for each in found if each.kind != "species"

@@ -126,7 +126,7 @@ def _sharpest_rise(bass: Floats, levels: Floats) -> int:
         total = np.float32(0)
         for band in range(_ONSET_BANDS):
             total += levels[k, band, 1]
-        bass[kept + k] = max(total / _ONSET_BANDS, 0)
+        bass[kept + k] = total / _ONSET_BANDS if total > 0 else 0
     best, best_rise = 0, np.float32(0)
     for k in range(3, len(bass) - UNJUDGED_FRAMES):
         after = bass[k] + bass[k + 1] + bass[k + 2] + bass[k + 3]

@@ -93,7 +93,7 @@ def find_peaks(
     ranked = np.zeros((MAX_PEAKS, frames), np.int32)
     _rank_peaks(spectra[POWER], floor, bins, ranked)
     # Each pass is free of branches, so that the processor can work on several peaks at once.
-    places, found = np.empty((MAX_PEAKS * frames + 1, 2), np.uint32), 0
+    places, found = np.empty((MAX_PEAKS * frames + 1, 2), np.int64), 0
     for frame in range(frames):
         counts[frame] = 0
         masked = _MASKED * spectra[POWER, ranked[0, frame] % BINS, frame + 1]
@@ -103,7 +103,7 @@ def find_peaks(
             found += (k > 0) & (spectra[POWER, k, frame + 1] >= masked)
     features, frequencies = np.empty((found, FEATURES), np.float32), np.empty(found, np.float32)
     for i in range(found):
-        frequencies[i] = describe_peak(spectra, np.int64(places[i, 0]), places[i, 1] + 1, features[i])
+        frequencies[i] = describe_peak(spectra, places[i, 0], places[i, 1] + 1, features[i])
     for i in range(found):
         k, frame = places[i, 0], places[i, 1]
         sinusoid, noise = log_density(features[i], mixtures, 0), log_density(features[i], mixtures, _MIXTURE)
