@@ -5,24 +5,23 @@ other animals, so that any would pass for the species. The alert is therefore se
 clips that were held out, and not half way down to the background's.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.audio.files import Recording, load
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Doubles, Floats, Samples
 from edge.detectors.species.frontend import SpeciesStep
 from edge.detectors.species.large.candidates import CandidateFinder
 from edge.detectors.species.large.model import LargeModel
 from edge.detectors.species.large.taught import Scaling, TaughtSpecies, features_of, fingerprint_of
-from edge.models.runner import Floats
 from edge.system.errors import InputError
 from edge.system.progress import track
-from edge.training.logistic import Doubles, fit_logistic
+from edge.training.logistic import fit_logistic
 
 FEWEST_CLIPS, MOST_CLIPS = 5, 200
 LONGEST_CLIP_S = 60
@@ -69,7 +68,7 @@ def teach(
     if not FEWEST_CLIPS <= len(clips) <= MOST_CLIPS:
         raise InputError(f"there are {len(clips)} clips of {label}; give {FEWEST_CLIPS} to {MOST_CLIPS}")
     calls = [_calls_in(path, model.window) for path in clips]
-    site = dict(_background_windows(background, model.window))
+    site = _background_windows(background, model.window)
     examples = _embed(model, calls, list(site.values()))
     held_out = _cross_validated(examples)
     best = np.full(len(clips) + len(site), -np.inf)
@@ -105,13 +104,13 @@ def _clearest_windows(samples: Samples, window: int) -> Iterator[tuple[int, floa
 
 def _calls_in(path: Path, window: int) -> list[Samples]:
     samples = load(path, 0, LONGEST_CLIP_S)
-    found = list(itertools.islice(_clearest_windows(samples, window), _WINDOWS_A_CLIP))
+    found = list(islice(_clearest_windows(samples, window), _WINDOWS_A_CLIP))
     if not found:
         raise InputError(f"{path} is silent; leave it out")
     return [samples[start : start + window] for start, clarity in found if clarity >= found[0][1] / 2]
 
 
-def _background_windows(paths: Sequence[Path], window: int) -> Iterator[tuple[BackgroundSpot, Samples]]:
+def _background_windows(paths: Sequence[Path], window: int) -> dict[BackgroundSpot, Samples]:
     """The clearest sounds of stretches spread evenly over all the files, however long they are."""
     stretches, total_s = [], 0.0
     for path in paths[:: -(-len(paths) // _BACKGROUND_WINDOWS) or 1]:
@@ -124,29 +123,23 @@ def _background_windows(paths: Sequence[Path], window: int) -> Iterator[tuple[Ba
             f"the background lasts {total_s:.0f} s; give {LEAST_BACKGROUND_S} s or more, and best some hours "
             "of day and night"
         )
-    picks, count = np.unique(np.linspace(0, len(stretches) - 1, _BACKGROUND_WINDOWS).round()), 0
+    picks, windows = np.unique(np.linspace(0, len(stretches) - 1, _BACKGROUND_WINDOWS).round()), {}
     for stretch in (stretches[int(at)] for at in picks):
         samples = load(stretch.path, stretch.start_s, stretch.start_s + _BACKGROUND_STRETCH_S)
-        for start, _ in itertools.islice(
-            _clearest_windows(samples, window), _BACKGROUND_WINDOWS // len(picks)
-        ):
-            count += 1
-            yield (
-                BackgroundSpot(stretch.path, stretch.start_s + start / RATE_HZ),
-                samples[start : start + window],
-            )
-    if count < _FOLDS:
+        for start, _ in islice(_clearest_windows(samples, window), _BACKGROUND_WINDOWS // len(picks)):
+            spot = BackgroundSpot(stretch.path, stretch.start_s + start / RATE_HZ)
+            windows[spot] = samples[start : start + window]
+    if len(windows) < _FOLDS:
         raise InputError("the background is digital silence; give recordings from the site")
+    return windows
 
 
 def _embed(model: LargeModel, calls: Sequence[Sequence[Samples]], site: Sequence[Samples]) -> _Examples:
     rng, rows = np.random.default_rng(0), list[tuple[Floats, bool, int, str]]()
 
     def at_the_site(call: Samples) -> Samples:
-        call, noise = (
-            np.resize(call, model.window),
-            np.resize(site[int(rng.integers(len(site)))], model.window),
-        )
+        call = np.resize(call, model.window)
+        noise = np.resize(site[int(rng.integers(len(site)))], model.window)
         # Slopes, since rumble would set the level.
         gain = np.diff(noise).std() / (np.diff(call).std() + 1e-12) * 10 ** (rng.uniform(*_MIX_DB) / 20)
         return np.asarray(gain * call + noise, np.float32)
@@ -160,9 +153,7 @@ def _embed(model: LargeModel, calls: Sequence[Sequence[Samples]], site: Sequence
         rows += [(features_of(model.run_whole(each)), is_call, source, "window") for each in windows]
         if not is_call:
             continue
-        rows += [
-            (features_of(model.run_whole(at_the_site(each))), True, source, "mix") for each in windows[:2]
-        ]
+        rows += [(features_of(model.run_whole(at_the_site(w))), True, source, "mix") for w in windows[:2]]
         if model.hears_pairs:
             noise, call = middle(site[int(rng.integers(len(site)))]), middle(windows[0])
             order = 1 if source % 2 else -1

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+from edge.audio.samples import Doubles
+
 Flags = NDArray[np.bool_]
 
 
@@ -53,11 +54,9 @@ def _curve(scores: NDArray[Any], truth: Flags) -> Callable[[NDArray[Any]], tuple
     is_target = truth[rows, columns]
 
     def weighted(weights: NDArray[Any]) -> tuple[Doubles, Doubles]:
-        hits, false = (
-            np.bincount(rank, weights[rows] * kind, 1).cumsum() for kind in (is_target, ~is_target)
-        )
+        true, false = (np.bincount(rank, weights[rows] * k, 1).cumsum() for k in (is_target, ~is_target))
         with np.errstate(invalid="ignore"):
-            return false / false[-1], 1 - hits / hits[-1]
+            return false / false[-1], 1 - true / true[-1]
 
     return weighted
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
@@ -42,18 +41,14 @@ def draw_elements(label: str, elements: Hmms, path: Path) -> None:
     octaves = shown.means[:, :, 0, 0] * OCTAVES_PER_UNIT
     spread = np.sqrt(shown.variances[:, :, 0, 0]) * OCTAVES_PER_UNIT
     x = np.arange(len(shown))[:, None] * _PANEL + np.arange(STATES)
-    outline = np.dstack(
-        [np.hstack([x, x[:, ::-1]]), 2 ** np.hstack([octaves + spread, (octaves - spread)[:, ::-1]])]
-    )
     figure = Figure(figsize=(10, 3.2))
     axes = figure.add_axes((0.06, 0.2, 0.93, 0.69))
-    axes.add_collection(PolyCollection(list(outline), alpha=0.2, linewidths=0))
-    axes.add_collection(LineCollection(list(np.dstack([x, 2**octaves]))))
-    captions = [
-        f"{share:.0%}, {1000 * s:.0f} ms" for share, s in zip(shown.share, shown.seconds, strict=True)
-    ]
+    for states, mean, sd in zip(x, octaves, spread, strict=True):
+        axes.fill_between(states, 2 ** (mean - sd), 2 ** (mean + sd), color="C0", alpha=0.2, linewidth=0)
+        axes.plot(states, 2**mean, color="C0")
+    captions = [f"{p:.0%}, {1000 * s:.0f} ms" for p, s in zip(shown.share, shown.seconds, strict=True)]
     axes.set_xticks(x[:, STATES // 2], captions, fontsize="x-small")
-    axes.set(xlim=(-2, _ELEMENTS_SHOWN * _PANEL), ylim=(0, 1.05 * outline[..., 1].max()))
+    axes.set(xlim=(-2, _ELEMENTS_SHOWN * _PANEL), ylim=(0, 1.05 * 2 ** (octaves + spread).max()))
     axes.set(xlabel=f"States 1 to {STATES} of each element; its share and duration", ylabel="kHz, ± 1 s.d.")
     axes.set_title(f"{label}: the commonest {len(shown)} of {len(elements)} elements", parse_math=False)
     figure.savefig(path, dpi=100)

@@ -50,12 +50,10 @@ def evaluate(
     known = [clip for clip in focal if clip.label in species]
     single = f"{len(known)} recordings of {len({clip.label for clip in known})} species"
     sets: dict[str, Sequence[Mix]] = {single: [[clip] for clip in known]} if known else {}
-    sets |= {
-        f"{mixes} mixes of {size} recordings": random_mixes(known, size, mixes) for size in (2, 3) if mixes
-    }
-    sets |= {
-        f"{len(clips)} field clips of {path.name}": [[c] for c in clips] for path, clips in field.items()
-    }
+    for size in (2, 3) if mixes else ():
+        sets[f"{mixes} mixes of {size} recordings"] = random_mixes(known, size, mixes)
+    for path, clips in field.items():
+        sets[f"{len(clips)} field clips of {path.name}"] = [[clip] for clip in clips]
 
     listener = SpeciesListener(bundle, second_opinion)
     thresholds = {label: listener.thresholds[label] for label in listener.labels}
@@ -100,15 +98,10 @@ def evaluate(
         misnamed = Share(int((scores.incidents * ~scores.truth).any(1).sum()), len(unknown))
         report.sections["Species that the bundle lacks"] = {"recordings with a wrong alert": misnamed}
     if backgrounds:
-        scores, labels = (
-            hear([[clip] for clip in backgrounds]),
-            np.array([clip.label for clip in backgrounds]),
-        )
+        scores, labels = hear([[clip] for clip in backgrounds]), [clip.label for clip in backgrounds]
         figures = report.sections["Species incidents on the background"] = {}
-        for name, rows in [
-            *((str(label), labels == label) for label in np.unique(labels)),
-            ("all together", ...),
-        ]:
+        subsets = {label: np.equal(labels, label) for label in sorted(set(labels))}
+        for name, rows in (subsets | {"all together": np.full(len(labels), True)}).items():
             counts = +Counter(dict(zip(thresholds, scores.incidents[rows].sum(0).tolist(), strict=True)))
             hours = float(scores.seconds[rows].sum() / 3600)
             figures[name] = IncidentRate(counts.total(), hours, dict(counts.most_common(3)))
@@ -139,10 +132,8 @@ def _save_table(scores: SpeciesScores, hmms: HmmSet, path: Path) -> None:
     columns = [map(safe_cell, hmms.labels), truth.sum(0), [len(model.elements) for model in hmms.species]]
     for ranking in (scores.hmm_scores[:, :count], scores.logits[:, :count]):
         rates = [equal_error_rate(ranking[:, [s]], truth[:, [s]]) for s in range(count)]
-        columns += [
-            ["" if math.isnan(r) else round(r, 4) for r in rates],
-            among_the_best(ranking, truth).sum(0),
-        ]
+        columns.append(["" if math.isnan(rate) else round(rate, 4) for rate in rates])
+        columns.append(among_the_best(ranking, truth).sum(0))
     columns += [(alerts & truth).sum(0), (alerts & ~truth).sum(0)]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([_COLUMNS.split(), *zip(*columns, strict=True)])

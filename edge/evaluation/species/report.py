@@ -52,10 +52,8 @@ class SpeciesReport:
         return "\n".join(lines)
 
     def save(self, path: Path) -> None:
-        text = json.dumps(
-            {"format": FORMAT, "title": self.title, "sections": _plain(self.sections)}, indent=1
-        )
-        path.write_text(text, encoding="utf-8")
+        report = {"format": FORMAT, "title": self.title, "sections": _plain(self.sections)}
+        path.write_text(json.dumps(report, indent=1), encoding="utf-8")
 
 
 def _plain(value: object) -> object:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.analysis.scorer import Detector, EvidenceTable, Waveform
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.datasets.clips import Clip
 from edge.evaluation.scorer import score_clips
 from edge.evaluation.species.det import Flags
 from edge.evaluation.species.field import truth_of
-from edge.models.runner import Floats
 from edge.pipeline.rules import default_rule
 from edge.system.errors import InputError
 

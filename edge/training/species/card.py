@@ -31,14 +31,9 @@ def count(birds: Sequence[TrackedClip]) -> Counts:
 
 def sections(manifest: Manifest, counts: Counts, calibration: str, has_cnn: bool) -> dict[str, str]:
     regions = {label: manifest.region_of(label) for label in counts}
+    names, thresholds = manifest.common_names, manifest.thresholds
     rows = [
-        (
-            label,
-            manifest.common_names.get(label, ""),
-            *counts[label],
-            manifest.thresholds[label],
-            r.name if r else "anywhere",
-        )
+        (label, names.get(label, ""), *counts[label], thresholds[label], r.name if r else "anywhere")
         for label, r in regions.items()
     ]
     head = ("Species", "Common name", "Clips", "Sources", "Seconds", "Data", "Threshold", "Region")

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from edge.audio.samples import Floats
 from edge.detectors.species.cnn import Cnn
 from edge.models.bundle import Arrays, Bundle
-from edge.models.runner import Floats
 from edge.training.logistic import fit_logistic
 from edge.training.species.scene import SpeciesScene
 
@@ -60,13 +60,10 @@ class SpeciesRehearsal:
         for rival in np.flatnonzero(cnn.multi_label & (expit(logits[own]).mean(axis=0) > 0.02)):
             as_before = expit(logits[:, rival]) * ~own
             weights[rival], bias[rival] = fit_logistic(embeddings, as_before, _RIDGE, prior=weights[rival])
-        classes, remembered = (
-            [self.classes[index] for index in kept],
-            own.cumsum() * own <= _KEPT_OF_A_SPECIES,
+        cnn = replace(
+            cnn, weights=np.insert(weights, row, its_weights, 0), bias=np.insert(bias, row, its_bias)
         )
-        return (
-            replace(
-                cnn, weights=np.insert(weights, row, its_weights, 0), bias=np.insert(bias, row, its_bias)
-            ),
-            type(self)([*classes[:row], species, *classes[row:]], embeddings[remembered], owners[remembered]),
-        )
+        classes = [self.classes[index] for index in kept]
+        classes.insert(row, species)
+        stored = own.cumsum() * own <= _KEPT_OF_A_SPECIES
+        return cnn, type(self)(classes, embeddings[stored], owners[stored])

@@ -74,9 +74,8 @@ def train(job: SpeciesJob, steps: int, checkpoints: Path, scheme: Scheme | None 
         classes = classes_of(fit)
         scenes = partial(SpeciesScene, fit, tracked, classes)
         cnn = train_cnn(scenes, len(classes), steps, job.seed, checkpoints / "cnn.npz")
-        files = SpeciesRehearsal.draw(
-            cnn, classes, scenes(job.seed), min(_REHEARSED_WINDOWS, 60 * len(classes))
-        ).to_files()
+        windows = min(_REHEARSED_WINDOWS, 60 * len(classes))
+        files = SpeciesRehearsal.draw(cnn, classes, scenes(job.seed), windows).to_files()
 
     wary = not met_strangers and len(species) < _FEW_SPECIES
     usual = calibration.usual_weights(cnn is not None, wary)
@@ -118,9 +117,8 @@ def add(job: SpeciesJob, base: Bundle) -> Bundle:
         own = job.corpus.edited(lambda clip, role: clip if role != FOCAL or clip.label == label else None)  # noqa: B023
         models = replace(models, hmms=add_species(models.hmms, [tracked[clip] for clip in own.clips(FOCAL)]))
         if models.cnn and rehearsal:
-            new = SpeciesRehearsal.draw(
-                models.cnn, [label], SpeciesScene(own, tracked, [label], job.seed), _TAUGHT_WINDOWS
-            )
+            scene = SpeciesScene(own, tracked, [label], job.seed)
+            new = SpeciesRehearsal.draw(models.cnn, [label], scene, _TAUGHT_WINDOWS)
             cnn, rehearsal = rehearsal.teach(models.cnn, label, models.hmms.labels.index(label), new)
             models = replace(models, cnn=cnn)
     regions = {label: job.region for label in species if job.region or label not in old.labels}
