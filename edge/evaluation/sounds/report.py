@@ -59,8 +59,8 @@ def evaluate(bundle: Bundle, datasets: Sequence[Path], backgrounds: Sequence[Pat
             "points": {name: asdict(point) for name, point in points.items()},
             "sweep": [asdict(point) for point in sweep],
         }
-    if quiet and any(curve.by_range for curve in curves):
-        _draw(sweeps, out / "recall.png")
+    if quiet and (with_clips := {curve: sweep for curve, sweep in sweeps.items() if curve.by_range}):
+        _draw(with_clips, out / "recall.png")
     (out / "report.json").write_text(json.dumps(report, indent=1), encoding="utf-8")
     return "\n".join(lines)
 
