@@ -18,7 +18,6 @@ from edge.detectors.species.settings import SecondOpinion
 from edge.dsp.onsets import find_rounds
 from edge.models.bundle import Bundle, BundleKind, Manifest, load_bundle, shipped
 from edge.system.errors import InputError
-from edge.system.kernel_loading import leave_compiler_unloaded
 
 
 class NoListener:
@@ -48,7 +47,6 @@ class Models:
     @classmethod
     def load(cls, config: Config, running: Self | None = None, without: Collection[BundleKind] = ()) -> Self:
         """A listener of `running` whose files have not changed is kept, and so is what it has heard."""
-        leave_compiler_unloaded()
         sounds_bundle, species_bundle = (
             _bundle(config, "sounds", without),
             _bundle(config, "species", without),

@@ -1,26 +1,21 @@
-"""Filtering by a short impulse response."""
+"""Filtering by a short impulse response. NumPy's convolution calls BLAS for each sample, which is slow."""
 
 from numba import njit
 
 from edge.audio.samples import Floats
-from edge.dsp.simd import WIDTH, load, repeated, store
 
-_BLOCK = 4 * WIDTH
-"""Outputs at a time, so that the sums do not wait for each other."""
+_BLOCK = 1024
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def add_filtered(samples: Floats, taps: Floats, out: Floats) -> None:
     """out[n] += Σ taps[k] × samples[n + k]."""
-    whole = len(out) // _BLOCK * _BLOCK
-    for n in range(0, whole, _BLOCK):
-        a, b, c, d = load(out, n), load(out, n + WIDTH), load(out, n + 2 * WIDTH), load(out, n + 3 * WIDTH)
-        for k in range(len(taps)):
-            tap, at = repeated(taps[k]), n + k
-            a, b = a + tap * load(samples, at), b + tap * load(samples, at + WIDTH)
-            c, d = c + tap * load(samples, at + 2 * WIDTH), d + tap * load(samples, at + 3 * WIDTH)
-        for part, total in enumerate((a, b, c, d)):
-            store(out, n + part * WIDTH, total)
-    for n in range(whole, len(out)):
-        for k in range(len(taps)):
-            out[n] += taps[k] * samples[n + k]
+    if len(taps) % 4 or len(samples) < len(out) + len(taps) - 1:
+        raise ValueError("taps must come in fours, and reach no further than the samples")
+    for first in range(0, len(out), _BLOCK):
+        sums = out[first : first + _BLOCK]
+        for k in range(0, len(taps), 4):
+            a, b, c, d = taps[k], taps[k + 1], taps[k + 2], taps[k + 3]
+            x = samples[first + k :]
+            for n in range(len(sums)):
+                sums[n] += a * x[n] + b * x[n + 1] + c * x[n + 2] + d * x[n + 3]

@@ -7,9 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.audio.samples import RATE_HZ
-from edge.dsp.simd import log
-from edge.dsp.spectrogram import Bands, Spectrogram
+from edge.audio.samples import RATE_HZ, Samples
+from edge.dsp.spectrogram import Power, Spectrogram
 
 SILENCE_DB = -170.0
 """What digital silence reads: far below the noise of any recording, however quiet."""
@@ -30,22 +29,34 @@ class MelSettings:
         return np.geomspace(self.low_hz + 700, self.high_hz + 700, self.bands + 2) - 700
 
 
-class MelPower(Spectrogram):
-    """The mean power of each band's bins, shape (frames, bands)."""
+class MelPower:
+    """The mean power of each band's bins, shape (frames, bands). Framed as `Spectrogram` is."""
 
     def __init__(self, settings: MelSettings) -> None:
-        bands = _filters(settings)
-        super().__init__(settings.frame, settings.hop, bands[0].item(-1), bands)
+        self._spans, self._weights = _filters(settings)
+        self._spectrogram = Spectrogram(settings.frame, settings.hop, self._spans.item(-1))
+
+    def push(self, samples: Samples) -> Power:
+        return self._bands(self._spectrogram.push(samples))
+
+    def flush(self) -> Power:
+        return self._bands(self._spectrogram.flush())
+
+    def _bands(self, power: Power) -> Power:
+        bands = np.empty((len(power), len(self._spans)), np.float32)
+        _apply(power, self._spans, self._weights, bands)
+        return bands
 
 
-@numba.njit(fastmath=True)
-def in_decibels(power: float) -> np.float32:
-    """Of one value, for kernels."""
-    return np.float32(10 / np.log(10)) * log(power + np.float32(10 ** (SILENCE_DB / 10)))
+def decibels(power: Power) -> NDArray[np.float32]:
+    levels: NDArray[np.float32] = np.log(power + np.float32(10 ** (SILENCE_DB / 10)))
+    levels *= np.float32(10 / np.log(10))
+    return levels
 
 
 @cache
-def _filters(settings: MelSettings) -> Bands:
+def _filters(settings: MelSettings) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Each band's first and past-the-last bin, and its triangle over all the bins."""
     if not 0 <= settings.low_hz < settings.high_hz <= RATE_HZ / 2:
         raise ValueError(f"mel bands must lie between 0 and {RATE_HZ // 2} Hz")
     bins_hz = np.fft.rfftfreq(settings.frame, 1 / RATE_HZ)
@@ -55,4 +66,15 @@ def _filters(settings: MelSettings) -> Bands:
     offsets = bins_hz - edges[1:-1, None]
     weights = np.maximum(0, 1 - np.maximum(-offsets / widths[:-1], offsets / widths[1:]))
     spans = np.array([(used[0], used[-1] + 1) for used in map(np.flatnonzero, weights)])
-    return spans, (weights / weights.sum(axis=1, keepdims=True))[weights > 0].astype(np.float32)
+    return spans, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@numba.njit(cache=True)
+def _apply(power: Power, spans: NDArray[np.int64], weights: NDArray[np.float32], bands: Power) -> None:
+    # Not a matrix product: BLAS rounds differently for different numbers of frames.
+    for k in range(len(power)):
+        for band in range(len(spans)):
+            total = np.float32(0)
+            for i in range(np.uint64(spans[band, 0]), np.uint64(spans[band, 1])):
+                total += power[k, i] * weights[band, i]
+            bands[k, band] = total

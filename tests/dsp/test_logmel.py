@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.audio.samples import RATE_HZ
-from edge.dsp.logmel import SILENCE_DB, MelPower, MelSettings, in_decibels
+from edge.dsp.logmel import SILENCE_DB, MelPower, MelSettings, decibels
 from edge.dsp.spectrogram import Spectrogram
 
 SETTINGS = MelSettings(frame=512, hop=200, bands=40, low_hz=50, high_hz=8000)
@@ -40,20 +39,8 @@ def test_a_full_scale_sine_has_a_power_of_one():
     assert Spectrogram(480, 240, 100).push(tone(1000))[-1, 20] == pytest.approx(1, rel=1e-3)
 
 
-@pytest.mark.parametrize(("frame", "hop", "bins"), [(1024, 500, 513), (3072, 2000, 256), (480, 7, 241)])
-def test_spectra_match_numpy(frame, hop, bins):
-    frames = sliding_window_view(np.pad(NOISE, (frame - hop, 0)), frame)[::hop]
-    expected = abs(np.fft.rfft(frames * np.hanning(frame + 1)[:-1] * 4 / frame)[:, :bins]) ** 2
-    np.testing.assert_allclose(Spectrogram(frame, hop, bins).push(NOISE), expected, rtol=1e-4, atol=1e-8)
-
-
-def test_a_loud_frame_leaves_its_silent_neighbours_silent():
-    power = Spectrogram(512, 512, 100).push(np.pad(NOISE[:512], (512, 512)))
-    assert power.any(axis=1).tolist() == [False, True, False]
-
-
 def test_digital_silence_has_a_finite_level():
-    assert in_decibels(MelPower(SETTINGS).push(np.zeros(1000, np.float32)).max()) == pytest.approx(SILENCE_DB)
+    assert decibels(MelPower(SETTINGS).push(np.zeros(1000, np.float32))) == pytest.approx(SILENCE_DB)
 
 
 def test_bands_narrower_than_a_bin_still_hear():

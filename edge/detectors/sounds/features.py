@@ -7,8 +7,7 @@ import numba
 import numpy as np
 
 from edge.audio.samples import RATE_HZ, Samples
-from edge.dsp.logmel import MelPower, MelSettings, in_decibels
-from edge.dsp.simd import log
+from edge.dsp.logmel import MelPower, MelSettings, decibels
 from edge.dsp.spectrogram import Power, Spectrogram
 from edge.models.runner import Floats
 
@@ -67,7 +66,7 @@ class Levels:
 
     def push(self, mel: Power) -> Floats:
         levels = np.empty((*mel.shape, 2), np.float32)
-        self._frames = _relative(mel, self._means_db, self._frames, levels)
+        self._frames = _relative(decibels(mel), self._means_db, self._frames, levels)
         return levels
 
 
@@ -75,51 +74,39 @@ def contrast(fine: Power) -> Floats:
     """How far each fine bin stands above its neighbours, shape (frames, 1, bins). Noise averages 0."""
     peaks = np.empty_like(fine)
     _over_neighbours(fine, peaks)
+    np.log(peaks, peaks)
     return peaks[:, None]
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _relative(mel: Power, means_db: Floats, frames: float, out: Floats) -> float:
+def _relative(mel_db: Floats, means_db: Floats, frames: float, out: Floats) -> float:
+    """`mel_db` is overwritten."""
     bands, cells = len(means_db), out.reshape(len(out), 2 * len(means_db))
-    levels_db = np.empty(bands, np.float32)
-    for k in range(len(mel)):
+    for k in range(len(mel_db)):
+        levels_db = mel_db[k]
+        top_db = levels_db[0]
         for band in range(bands):
-            levels_db[band] = in_decibels(mel[k, band])
-        top_db = _highest(levels_db)
+            top_db = max(top_db, levels_db[band])
         if top_db < _SILENT_DB:
             # Digital silence says nothing of the forest's level: it only ages what was known.
-            for band in range(bands):
-                cells[k, 2 * band], cells[k, 2 * band + 1] = (
-                    _LOWEST_DB[0] / _UNIT_DB,
-                    _LOWEST_DB[1] / _UNIT_DB,
-                )
+            out[k, :, 0] = _LOWEST_DB[0] / _UNIT_DB
+            out[k, :, 1] = _LOWEST_DB[1] / _UNIT_DB
             frames *= 0.9
             continue
         # A plain mean at first, which leaves out a fade-in. A mean that began too low would climb,
         # and steady noise would then seem to die away as a shot does.
         frames = min(frames + 1, MEMORY_FRAMES)
         floor_db, rate = np.float32(top_db - _DEPTH_DB), np.float32(1 / frames)
-        if frames <= _SETTLING_FRAMES and top_db > _highest(means_db) + _FADE_DB:
+        if frames <= _SETTLING_FRAMES and top_db > means_db.max() + _FADE_DB:
             frames, rate = 1.0, np.float32(1)
         for band in range(bands):
             levels_db[band] = max(levels_db[band], floor_db)
             means_db[band] += (levels_db[band] - means_db[band]) * rate
-        reference_db = np.float32(0)
-        for band in range(_REFERENCE_BANDS):
-            reference_db += means_db[band] / np.float32(_REFERENCE_BANDS)
+        reference_db = np.float32(means_db[:_REFERENCE_BANDS].mean())
         for band in range(bands):
             cells[k, 2 * band] = _in_units(levels_db[band] - reference_db, _LOWEST_DB[0])
             cells[k, 2 * band + 1] = _in_units(levels_db[band] - means_db[band], _LOWEST_DB[1])
     return frames
-
-
-@numba.njit(fastmath=True)
-def _highest(values: Floats) -> np.float32:
-    """numba's own `max` would load megabytes of its compiler."""
-    top: np.float32 = values[0]
-    for i in range(len(values)):
-        top = max(top, values[i])
-    return top
 
 
 @numba.njit(fastmath=True)
@@ -140,4 +127,4 @@ def _over_neighbours(fine: Power, out: Floats) -> None:
         for i in range(bins):
             mean = (sums[i + width] - sums[i]) / width
             # The constant keeps the deep nulls of noise out of the logarithm.
-            out[k, i] = log(np.float32(0.3 + 0.9 * (fine[k, i] + floor) / (mean + floor)))
+            out[k, i] = 0.3 + 0.9 * (fine[k, i] + floor) / (mean + floor)

@@ -120,13 +120,8 @@ class SoundListener:
 def _sharpest_rise(bass: Floats, levels: Floats) -> int:
     """Slide one step's bass level into the window's, and return the frame where it jumps most."""
     kept = len(bass) - STEP_FRAMES
-    for k in range(kept):
-        bass[k] = bass[k + STEP_FRAMES]
-    for k in range(STEP_FRAMES):
-        total = np.float32(0)
-        for band in range(_ONSET_BANDS):
-            total += levels[k, band, 1]
-        bass[kept + k] = total / _ONSET_BANDS if total > 0 else 0
+    for k in range(len(bass)):
+        bass[k] = bass[k + STEP_FRAMES] if k < kept else max(levels[k - kept, :_ONSET_BANDS, 1].mean(), 0)
     best, best_rise = 0, np.float32(0)
     for k in range(3, len(bass) - UNJUDGED_FRAMES):
         after = bass[k] + bass[k + 1] + bass[k + 2] + bass[k + 3]

@@ -5,7 +5,6 @@ import numpy as np
 
 from edge.audio.samples import Samples
 from edge.dsp.logmel import MelPower, MelSettings
-from edge.dsp.simd import log
 from edge.models.runner import Floats
 
 MEL = MelSettings(frame=512, hop=256, bands=64, low_hz=200.0, high_hz=11_000.0)
@@ -42,6 +41,8 @@ def features(power: Floats) -> Floats:
     whole = np.ascontiguousarray(power, np.float32).reshape(-1, _BLOCK_FRAMES, BANDS).reshape(-1, BANDS)
     patches = np.empty((len(whole) // 2, *INPUT_SHAPE[1:]), np.float32)
     _over_floor(whole, patches)
+    np.log(patches, patches)
+    patches *= 0.25
     return patches
 
 
@@ -70,6 +71,6 @@ def _over_floor(power: Floats, patches: Floats) -> None:
     for frame in range(frames):
         for band in range(bands):
             floor = quietest[floor_rank, band] / np.float32(_BLOCK_FRAMES) + least
-            row[band] = np.float32(0.25) * log(np.float32(1) + power[frame, band] / floor)
+            row[band] = np.float32(1) + power[frame, band] / floor
         for band in range(BANDS):
             patches[frame // 2, band // 2, frame % 2 * 2 + band % 2] = row[band]

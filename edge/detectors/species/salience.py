@@ -7,8 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.audio.samples import RATE_HZ, Samples
-from edge.dsp.simd import WIDTH, aligned, load, repeated, store
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.dsp.tracks.track import Track
 
 CELL = 24_576
@@ -20,9 +19,8 @@ _FRAME = 512
 _LEAST_RISE = 10 ** (7 / 10)
 _MOST_RISE = 10 ** (25 / 10)
 _BURST_WEIGHT = 0.5
-# Bins of 375 Hz, gathered into bands of about an octave. The odd ones come first: their cosines change sign
-# about the middle of a block and the others do not, so half of the block serves for both.
-_BINS = np.concatenate([np.arange(1, 2 * WIDTH, 2), np.arange(2, 2 * WIDTH + 1, 2)])
+# Bins of 375 Hz, gathered into bands of about an octave.
+_BINS = np.arange(1, 21)
 _BAND_EDGES = (0, 2, 5, 10, 20)
 _TIME = np.arange(_BLOCK)[:, None] + 0.5
 _BASIS = (np.cos(np.pi * _TIME * _BINS / _BLOCK) * np.sin(np.pi * _TIME / _BLOCK) ** 2).astype(np.float32)
@@ -47,7 +45,9 @@ class Cell:
 
     def add_bursts(self, samples: Samples, start: int) -> None:
         """Crows, jays, ducks and drumming leave few tracks, but they do lift a whole octave."""
-        total_db, centre, first = _bursts(samples)
+        # Frame by frame, since one large product would start BLAS threads.
+        frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME // _BLOCK, _BLOCK)
+        total_db, centre, first = _bursts((frames @ _BASIS).reshape(-1, len(_BINS)))
         if total_db:
             salience = _BURST_WEIGHT * total_db * _FRAME / RATE_HZ
             self._add(salience, start + _FRAME * centre, start + _FRAME * first)
@@ -59,26 +59,21 @@ class Cell:
 
 
 @numba.njit(cache=True)
-def _bursts(samples: Samples) -> tuple[float, float, int]:
-    """The frames' summed rise in dB, its centre, and its first strong frame."""
-    frames = len(samples) // _FRAME
+def _bursts(bins: Floats) -> tuple[float, float, int]:
+    """From spectra [blocks, bins]: the frames' summed rise in dB, its centre, and its first strong frame."""
+    blocks = _FRAME // _BLOCK
+    frames = len(bins) // blocks
     power = np.zeros((len(_BAND_EDGES) - 1, frames))
-    squares = aligned(len(_BINS))
+    squares = np.empty(bins.shape[1], np.float32)
     peak = 0.0
     for frame in range(frames):
-        even_power = odd_power = repeated(0)
-        for block in range(frame * _FRAME, (frame + 1) * _FRAME, _BLOCK):
-            even = odd = repeated(0)
-            for n in range(_BLOCK // 2):
-                early, late = samples[np.uint64(block + n)], samples[np.uint64(block + _BLOCK - 1 - n)]
-                even = even + repeated(early + late) * load(_BASIS, n * len(_BINS) + WIDTH)
-                odd = odd + repeated(early - late) * load(_BASIS, n * len(_BINS))
-            even_power, odd_power = even_power + even * even, odd_power + odd * odd
-        store(squares, 0, odd_power)
-        store(squares, WIDTH, even_power)
+        squares[:] = 0
+        for block in range(frame * blocks, (frame + 1) * blocks):
+            for i in range(len(squares)):
+                squares[i] += bins[block, i] * bins[block, i]
         for band in range(len(power)):
             for i in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
-                power[band, frame] += squares[i % 2 * WIDTH + i // 2]
+                power[band, frame] += squares[i]
             peak = max(peak, power[band, frame])
     if peak == 0:
         return 0.0, 0.0, 0

@@ -14,18 +14,16 @@ from numba import njit
 from numpy.typing import NDArray
 
 from edge.audio.samples import Floats
-from edge.dsp.gaussians import in_lanes, log_density
-from edge.dsp.simd import WIDTH, highest
 from edge.dsp.tracks.spectrum import BINS, FRAME, HOP, IMAGINARY, POWER, REAL
 from edge.dsp.tracks.track import FREQUENCY, LEVEL, PURITY, SNR
 
 PEAK_MODELS = Path(__file__).with_name("peak_models.npz")
 REACH = 3  # bins on each side of a peak that describe it
 FEATURES = 2 * REACH + 2
-COMPONENTS = WIDTH  # of each mixture
+COMPONENTS = 16  # of each mixture
 MAX_PEAKS = 3  # per frame, which bounds the cost of a chorus
 
-_MIXTURE = (2 * FEATURES + 1) * COMPONENTS
+_BOTH = 2 * COMPONENTS
 _GATE = np.float32(10 ** (10 / 10))  # over the noise floor
 _MASKED = np.float32(10 ** (-20 / 10))  # under the frame's strongest peak
 _LEAST_PURITY = -4.0  # lenient for one frame: the track as a whole is judged later
@@ -36,9 +34,12 @@ _TINY = np.float32(1e-5)
 
 @cache
 def load_peak_models() -> Floats:
-    """The mixture of sinusoids, then that of noise, as `in_lanes` lays them out."""
+    """A flattened table. Rows: means, then half precisions, then the log constant. Columns: components.
+
+    The first half of the components models sinusoids, the second half noise.
+    """
     with np.load(PEAK_MODELS) as stored:
-        return in_lanes(stored["mixtures"].T)
+        return np.asarray(stored["mixtures"], np.float32).reshape((2 * FEATURES + 1) * _BOTH)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
@@ -101,19 +102,34 @@ def find_peaks(
             k = ranked[rank, frame] % BINS
             places[found, 0], places[found, 1] = k, frame
             found += (k > 0) & (spectra[POWER, k, frame + 1] >= masked)
-    features, frequencies = np.empty((found, FEATURES), np.float32), np.empty(found, np.float32)
+    features, frequencies = np.empty((FEATURES, found), np.float32), np.empty(found, np.float32)
     for i in range(found):
-        frequencies[i] = describe_peak(spectra, places[i, 0], places[i, 1] + 1, features[i])
+        frequencies[i] = describe_peak(spectra, places[i, 0], places[i, 1] + 1, features[:, i])
+    sinusoid, noise = _best_fits(features, mixtures, 0), _best_fits(features, mixtures, COMPONENTS)
     for i in range(found):
         k, frame = places[i, 0], places[i, 1]
-        sinusoid, noise = log_density(features[i], mixtures, 0), log_density(features[i], mixtures, _MIXTURE)
-        purity = highest(sinusoid) - highest(noise)  # each by its best component
+        purity = sinusoid[i] - noise[i]
         n, power = counts[frame], spectra[POWER, k, frame + 1]
         peaks[frame, n, FREQUENCY] = frequencies[i]
         peaks[frame, n, LEVEL] = _DB * np.log(power)
         peaks[frame, n, SNR] = _DB * np.log(power / floor[k])
         peaks[frame, n, PURITY] = min(purity, _MOST_PURITY)
         counts[frame] += purity > _LEAST_PURITY
+
+
+@njit(cache=True, fastmath=True)
+def _best_fits(features: Floats, mixtures: Floats, first: int) -> Floats:
+    """Each peak's log-likelihood under the best component of one mixture. It vectorises over the peaks."""
+    best = np.full(features.shape[1], -1e30, np.float32)
+    for c in range(first, first + COMPONENTS):
+        column = mixtures[c:]
+        for i in range(len(best)):
+            fit = column[2 * FEATURES * _BOTH]
+            for d in range(FEATURES):
+                error = features[d, i] - column[d * _BOTH]
+                fit -= error * error * column[(FEATURES + d) * _BOTH]
+            best[i] = max(best[i], fit)
+    return best
 
 
 @njit(cache=True, fastmath=True)

@@ -1,6 +1,5 @@
 import numpy as np
 
-from edge.dsp.gaussians import in_lanes
 from edge.dsp.tracks.peaks import MAX_PEAKS, find_peaks, load_peak_models
 from edge.dsp.tracks.spectrum import BINS, empty_spectra, transform
 from edge.dsp.tracks.track import COLUMNS, PURITY
@@ -18,6 +17,6 @@ def share_judged_sinusoid(samples, mixtures):
 
 
 def test_new_and_shipped_peak_models_tell_a_chirp_from_noise():
-    for mixtures in (in_lanes(train_peak_models(signals=60).T), load_peak_models()):
+    for mixtures in (train_peak_models(signals=60).ravel(), load_peak_models()):
         assert share_judged_sinusoid(scene(1, [(0, chirp(2000, 9000, 0.6))]), mixtures) > 0.9
         assert share_judged_sinusoid(scene(1, []), mixtures) < 0.15

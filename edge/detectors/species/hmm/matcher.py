@@ -6,6 +6,7 @@ decoded, which gives a likelihood to the species that have no element on the lis
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -13,23 +14,31 @@ from numpy.typing import NDArray
 
 from edge.audio.samples import Floats
 from edge.detectors.species.hmm.elements import STATES, Hmms, SpeciesModel, join_hmms
-from edge.detectors.species.hmm.features import FRAMES, Notes
+from edge.detectors.species.hmm.features import FRAMES, TRAITS, Notes
 from edge.detectors.species.hmm.settings import Blend
 from edge.detectors.species.hmm.viterbi import (
     LANES,
     PARAMETERS,
     exit_scores,
     gaussians,
+    in_lanes,
     pack,
     viterbi,
 )
-from edge.dsp.gaussians import in_lanes, log_density
-from edge.dsp.simd import aligned, store, transpose
 
-SHORTLIST = 96
+SHORTLIST = 2 * LANES
 _BEAM = 16.0  # in trait log-likelihood, under the best element's
 _BISECTIONS = 8
-_ROW = STATES * PARAMETERS
+
+
+class _Tables(NamedTuple):
+    """Every species' elements, then every species' remainder."""
+
+    traits: Floats  # as `trait_table` gives them
+    bias: Floats  # (models,): log share and exit scores
+    species: NDArray[np.int64]  # (models,)
+    elements: Floats  # (elements, STATES × PARAMETERS)
+    remainders: Floats  # as `pack` gives them
 
 
 def trait_table(*parts: Hmms) -> Floats:
@@ -52,19 +61,18 @@ class Matcher:
         bias = [
             blend.mixture * np.log(h.share) + self._blend[0] * exit_scores(h) for h in (elements, remainders)
         ]
-        # Every species' elements, then every species' remainder.
-        self._tables = (
+        self._tables = _Tables(
             trait_table(elements, remainders),
             np.concatenate(bias, dtype=np.float32),
             np.concatenate([owners.repeat([len(model.elements) for model in species]), owners]),
-            np.pad(gaussians(elements).ravel(), (0, LANES)),
+            gaussians(elements).reshape(len(elements), -1),
             pack(remainders),
         )
 
     def logliks(self, notes: Notes) -> Floats:
         """Per-frame log-likelihoods, shape (notes, species)."""
         out = np.empty((len(notes), self._species), np.float32)
-        _match(notes.frames, notes.traits, *self._tables, self._blend, self._shortlist, self._beam, out)
+        _match(notes.frames, notes.traits, self._tables, self._blend, self._shortlist, self._beam, out)
         return out
 
 
@@ -72,7 +80,12 @@ class Matcher:
 def trait_logliks(traits: Floats, table: Floats, out: Floats) -> None:
     """`out` has room for whole blocks."""
     for block in range(len(table)):
-        store(out, block * LANES, log_density(traits, table, block * table.shape[1]))
+        for m in range(LANES):
+            fit = table[block, 2 * TRAITS * LANES + m]
+            for d in range(TRAITS):
+                error = traits[d] - table[block, d * LANES + m]
+                fit -= error * error * table[block, (TRAITS + d) * LANES + m]
+            out[block * LANES + m] = fit
 
 
 @njit(cache=True, fastmath=True)
@@ -96,51 +109,57 @@ def _choose(fits: Floats, beam: float, most: int, chosen: NDArray[np.int64]) -> 
     return min(int(np.int64(count)), most)
 
 
+@njit(cache=True)
+def _gather(elements: Floats, rows: NDArray[np.int64], cells: Floats) -> None:
+    """Lay the chosen elements out as one block. Four at a time, so that their cache misses overlap."""
+    last = len(rows) - 1
+    for lane in range(0, len(rows), 4):
+        a, b = np.uint64(rows[lane]), np.uint64(rows[min(lane + 1, last)])
+        c, d = np.uint64(rows[min(lane + 2, last)]), np.uint64(rows[min(lane + 3, last)])
+        for p in range(STATES * PARAMETERS):
+            four = (elements[a, p], elements[b, p], elements[c, p], elements[d, p])
+            for i in range(4):
+                cells[np.uint64(p * LANES + lane + i)] = four[i]
+
+
 @njit(cache=True, fastmath=True)
 def _match(
     frames: Floats,
     traits: Floats,
-    by_traits: Floats,  # as `trait_table` gives them
-    bias: Floats,  # (models,): log share and exit scores
-    owners: NDArray[np.int64],  # (models,): the species
-    parameters: Floats,  # a `_ROW` for each element, end to end, then a spare vector
-    remainders: Floats,  # as `pack` gives them
+    tables: _Tables,
     blend: tuple[float, float, bool],
     shortlist: int,
     beam: float,
     out: Floats,
 ) -> None:
     frame_weight, trait_weight, mixture = blend
-    species, elements = out.shape[1], len(bias) - out.shape[1]
-    fits = aligned(len(by_traits) * LANES)
+    species, elements = out.shape[1], len(tables.elements)
+    fits = np.empty(len(tables.traits) * LANES, np.float32)
     chosen = np.empty(elements + species, np.int64)
     scores = np.empty(shortlist + species, np.float32)
-    cells, rows = aligned((_ROW + LANES) * LANES), np.empty(LANES, np.int64)
-    block = cells[: _ROW * LANES].reshape(1, STATES, 1, PARAMETERS * LANES)
+    block = np.zeros((1, STATES, 1, PARAMETERS * LANES), np.float32)
+    cells = block.reshape(-1)
     sums = np.empty(species, np.float32)
     for note in range(len(frames)):
-        trait_logliks(traits[note], by_traits, fits)
+        trait_logliks(traits[note], tables.traits, fits)
         count = _choose(fits[:elements], beam, shortlist, chosen)
         for first in range(0, count, LANES):
             last = min(first + LANES, count)
-            for lane in range(LANES):
-                rows[lane] = chosen[min(first + lane, last - 1)] * _ROW
-            for column in range(0, _ROW, LANES):
-                transpose(parameters, rows, column, cells, column * LANES)
+            _gather(tables.elements, chosen[first:last], cells)
             viterbi(frames[note], block, scores[first:last])
-        viterbi(frames[note], remainders, scores[count : count + species])
+        viterbi(frames[note], tables.remainders, scores[count : count + species])
 
         best = out[note]
         for s in range(species):
             chosen[count + s], best[s], sums[s] = elements + s, -1e30, 0
         for i in range(count + species):
             m = chosen[i]
-            scores[i] = frame_weight * scores[i] + trait_weight * fits[m] + bias[m]
-            best[owners[m]] = max(best[owners[m]], scores[i])
+            scores[i] = frame_weight * scores[i] + trait_weight * fits[m] + tables.bias[m]
+            best[tables.species[m]] = max(best[tables.species[m]], scores[i])
         if not mixture:
             continue
         for i in range(count + species):
-            s = owners[chosen[i]]
+            s = tables.species[chosen[i]]
             sums[s] += np.exp(scores[i] - best[s])
         for s in range(species):
             best[s] += np.log(sums[s])

@@ -10,12 +10,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from edge.audio.samples import Doubles, Floats
 from edge.detectors.species.hmm.elements import SpeciesModel
 from edge.detectors.species.hmm.features import Notes
 from edge.detectors.species.hmm.settings import Blend, Scheme
-from edge.dsp.tracks.track import Floats
 
-Doubles = NDArray[np.float64]
 Cohort = NDArray[np.intp] | slice
 
 EVERYONE = slice(None)
@@ -78,9 +77,7 @@ def outlier_penalties(logliks: Floats, scheme: Scheme) -> Floats:
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _mix_in_strangers(logliks: Floats, members: NDArray[np.intp], odds: float, out: Floats) -> None:
     for note in range(len(logliks)):
-        top = logliks[note, 0]
-        for s in range(logliks.shape[1]):
-            top = max(top, logliks[note, s])
+        top = logliks[note].max()
         for s in range(logliks.shape[1]):
             out[note, s] = np.exp(max(logliks[note, s] - top, np.float32(_NEGLIGIBLE)))
         stranger = 0.0

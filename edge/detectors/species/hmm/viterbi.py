@@ -12,13 +12,12 @@ from numba import njit
 from edge.audio.samples import Floats
 from edge.detectors.species.hmm.elements import STATES, Hmms
 from edge.detectors.species.hmm.features import DIMENSIONS, FRAMES
-from edge.dsp.gaussians import in_lanes, log_density
-from edge.dsp.simd import WIDTH, aligned, load, maximum, repeated, store
 
 SLACK = FRAMES - STATES
 PARAMETERS = 2 * DIMENSIONS + 1  # means, half precisions, log constant
-LANES = WIDTH  # models in a block
-_IMPOSSIBLE = np.float32(-1e30)
+# Models in a block. A constant stride lets the compiler keep a state's Gaussian in registers.
+LANES = 48
+_IMPOSSIBLE = np.float32(-1e30)  # finite, as fastmath assumes
 
 
 def gaussians(hmms: Hmms) -> Floats:
@@ -30,6 +29,17 @@ def gaussians(hmms: Hmms) -> Floats:
 def pack(hmms: Hmms) -> Floats:
     """Lay the models out for `viterbi`, as (blocks, states, components, PARAMETERS × LANES)."""
     return in_lanes(gaussians(hmms))
+
+
+def in_lanes(table: Floats) -> Floats:
+    """From (models, …, parameters) to (blocks, …, parameters × LANES)."""
+    table = np.pad(table, [(0, -len(table) % LANES)] + [(0, 0)] * (table.ndim - 1))
+    blocks = np.moveaxis(table.reshape(-1, LANES, *table.shape[1:]), 1, -1)
+    # A vector load that straddles two cache lines costs double, and numpy aligns only to 16 bytes.
+    room = np.empty(blocks.size + 16, np.float32)
+    aligned = room[-room.ctypes.data % 64 // room.itemsize :][: blocks.size]
+    aligned.reshape(blocks.shape)[:] = blocks
+    return aligned.reshape(*blocks.shape[:-2], -1)
 
 
 def exit_scores(hmms: Hmms) -> Floats:
@@ -50,22 +60,39 @@ def best_path_logliks(frames: Floats, hmms: Hmms) -> Floats:
     return out + exit_scores(hmms)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def viterbi(frames: Floats, table: Floats, out: Floats) -> None:
     """Score one note against the first len(out) models, without their `exit_scores`."""
-    _, states, components, size = table.shape
-    paths = aligned((SLACK + 1) * LANES)  # row j: the path that is j frames late
+    _, states, components, _ = table.shape
+    paths = np.empty((SLACK + 1) * LANES, np.float32)  # row j: the path that is j frames late
+    fits = np.empty((SLACK + 1) * LANES, np.float32)
+    # A maximum taken in place compiles to masked stores, which are several times slower.
+    spare = np.empty_like(fits)
     for block in range((len(out) + LANES - 1) // LANES):
-        for j in range(SLACK + 1):
-            store(paths, j * LANES, repeated(_IMPOSSIBLE if j else 0))
+        for cell in range(len(paths)):
+            paths[cell] = 0 if cell < LANES else _IMPOSSIBLE
         for s in range(states):
-            path, first = repeated(_IMPOSSIBLE), (block * states + s) * components
-            for j in range(SLACK + 1):
-                t = np.uint64(s + j)
-                frame, fit = (frames[t, 0], frames[t, 1], frames[t, 2], frames[t, 3]), repeated(_IMPOSSIBLE)
-                for c in range(components):
-                    fit = maximum(fit, log_density(frame, table, (first + c) * size))
-                path = maximum(path, load(paths, j * LANES)) + fit
-                store(paths, j * LANES, path)
+            for cell in range(len(fits)):
+                fits[cell] = _IMPOSSIBLE
+            for c in range(components):
+                gaussian = table[block, s, c]
+                for j in range(SLACK + 1):
+                    frame = (frames[s + j, 0], frames[s + j, 1], frames[s + j, 2], frames[s + j, 3])
+                    for m in range(LANES):
+                        spare[j * LANES + m] = max(fits[j * LANES + m], _log_density(frame, gaussian, m))
+                fits, spare = spare, fits
+            for m in range(LANES):
+                paths[m] += fits[m]
+            for cell in range(LANES, len(paths)):
+                paths[cell] = max(paths[cell], paths[cell - LANES]) + fits[cell]
         for m in range(min(LANES, len(out) - block * LANES)):
             out[block * LANES + m] = paths[SLACK * LANES + m]
+
+
+@njit(cache=True, fastmath=True)
+def _log_density(frame: tuple[float, float, float, float], gaussian: Floats, m: int) -> float:
+    fit: float = gaussian[2 * DIMENSIONS * LANES + m]
+    for d in range(DIMENSIONS):
+        error = frame[d] - gaussian[d * LANES + m]
+        fit -= error * error * gaussian[(DIMENSIONS + d) * LANES + m]
+    return fit
