@@ -60,34 +60,38 @@ def wrong_points(count, hears_both):
             apart = hears_both and times_s[1] - times_s[0] > CLOSEST_ROUNDS_S
             hearers.append(Hearer(PLANE.position(*node), 1, tuple(1.8e9 + times_s[: 1 + apart])))
         wrong += any(
-            min(apart_m(at.centre, PLANE.position(*gun)) for gun in guns) > max(2 * at.radius_m, 50)
+            min(apart_m(at.centre, PLANE.position(*gun)) for gun in guns) > max(at.radius_m, 50)
             for at in (gun.location for gun in locate(hearers))
-            if at.shape == "point"
+            if at.is_position
         )
     return wrong
 
 
 def print_two_guns():
-    print(f"\nOf {PAIRS} pairs of guns, those that gave a point at neither, with 3, 4, 5 and 6 nodes:")
+    print(f"\nOf {PAIRS} pairs of guns, those with a position whose circle held neither, at 3 to 6 nodes:")
     for name, hears_both in (("Each node times both", True), ("Each times only the nearer", False)):
         print(f"{name}: {[wrong_points(count, hears_both) for count in (3, 4, 5, 6)]}", flush=True)
 
 
 def print_spacings():
-    print("| Spacing | Clock | 3 or more hearers | Points | Median error | Median radius | Inside it |")
-    print("| --- " * 7 + "|")
+    print(
+        "| Spacing | Clock | 3+ hearers | Unconfirmed | Points | Median error | Median radius | Inside it |"
+    )
+    print("| --- " * 8 + "|")
     for spacing_m in SPACINGS_M:
         for name, clock_ms in CLOCKS_MS.items():
             rng = np.random.default_rng(spacing_m)
             shots = [hearers_of_a_shot(spacing_m, clock_ms, rng) for _ in range(SHOTS)]
             heard = [hearers for hearers in shots if len(hearers) >= 3]
-            points = [at for hearers in heard if (at := locate(hearers)[0].location).shape == "point"]
+            located = [locate(hearers)[0].location for hearers in heard]
+            points = [at for at in located if at.shape == "point"]
+            unconfirmed = sum(at.shape == "unconfirmed" for at in located)
             errors_m = [apart_m(point.centre, PLANE.position(0, 0)) for point in points]
             radii_m = [point.radius_m for point in points]
             print(
-                f"| {spacing_m:,} m | {name} | {len(heard) / SHOTS:.0%} | {len(points) / SHOTS:.0%}"
-                f" | {statistics.median(errors_m):.0f} m | {statistics.median(radii_m):.0f} m"
-                f" | {np.less_equal(errors_m, radii_m).mean():.0%} |",
+                f"| {spacing_m:,} m | {name} | {len(heard) / SHOTS:.0%} | {unconfirmed / SHOTS:.0%}"
+                f" | {len(points) / SHOTS:.0%} | {statistics.median(errors_m):.0f} m"
+                f" | {statistics.median(radii_m):.0f} m | {np.less_equal(errors_m, radii_m).mean():.0%} |",
                 flush=True,
             )
 

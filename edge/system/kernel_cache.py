@@ -57,6 +57,7 @@ def seal() -> None:
                 str(file.relative_to(folder)): zlib.crc32(file.read_bytes()) for file in _files(folder)
             }
             if checksums != _recorded(folder):
+                _record_of(folder).parent.mkdir(exist_ok=True)
                 write_atomically(_record_of(folder), json.dumps(checksums).encode())
 
 

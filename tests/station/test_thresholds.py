@@ -42,7 +42,8 @@ def test_confirmed_goes_when_the_nodes_value_changes(room):
 def test_each_threshold_gets_its_notices_a_day_from_sure_and_possible_threats(room):
     a, b = SimulatedNode("a"), SimulatedNode("b")
     (real,) = room.take(
-        a.alert("gunshot", room.now - 4 * DAY_MS, confidence=0.86), a.update(room.now, peak=0.96)
+        a.alert("gunshot", room.now - 4 * DAY_MS, confidence=0.86),
+        a.update(room.now - 4 * DAY_MS + 5000, peak=0.96),
     )
     room.post("verdict", id=real.id, verdict="real")
     room.take(

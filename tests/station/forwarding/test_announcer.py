@@ -115,11 +115,14 @@ class TestFlood:
 
     def test_a_neighbour_that_the_same_rain_keeps_faintly_busy_is_not_a_calm_one(self, told):
         room, notices = told.room, []
-        a, b = placed_nodes(room, a=0, b=1)
-        for _ in range(30):
-            room.take(
-                a.alert("gunshot", room.now), b.alert("gunshot", room.now, possible=True, confidence=0.6)
-            )
+        a, *neighbours = placed_nodes(room, a=0, **{f"n{number}": 0.1 for number in range(6)})
+        for step in range(30):
+            # Each time, another one's drop falls with the flooding node's.
+            drops = [
+                node.alert("gunshot", room.now - (step + number) % 6 * 20_000, possible=True, confidence=0.6)
+                for number, node in enumerate(neighbours)
+            ]
+            room.take(*drops, a.alert("gunshot", room.now))
             notices += told(3 * MINUTE_MS)
         assert len(notices) == 5 + 3
 

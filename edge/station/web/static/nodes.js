@@ -26,7 +26,7 @@ export function nodesView() {
   let fleet, selected, card;
 
   function drawList() {
-    const worry = (node) => ORDER.indexOf(node.condition) - (node.visits.length ? ORDER.length : 0) - (node.problems || node.lost ? 0.5 : 0);
+    const worry = (node) => ORDER.indexOf(node.condition) - (node.visits.length || node.condition === "refused" ? ORDER.length : 0) - (node.problems || node.lost ? 0.5 : 0);
     const found = fleet.filter((node) => node.id.toLowerCase().includes(search.value.trim().toLowerCase()));
     const rows = found.sort((a, b) => worry(a) - worry(b)).slice(0, MOST_ROWS);
     const toVisit = fleet.filter((node) => node.visits.length).length;

@@ -26,7 +26,11 @@ function ruleLine(rule) {
 
 export function showSilences(rules) {
   const silences = rules.filter((rule) => rule.type !== "notify");
-  redraw(document.getElementById("silences"), silences, () => silences.map(ruleLine));
+  const element = document.getElementById("silences");
+  // A line for each would cover a phone's screen.
+  const folded = () => h("details", { open: element.firstChild?.open },
+    h("summary", {}, `${silences.length} trials or mutes are on`), silences.map(ruleLine));
+  redraw(element, silences, () => (silences.length > 1 ? folded() : silences.map(ruleLine)));
 }
 
 /** For one node, or with none for the fleet. */

@@ -102,7 +102,7 @@ def test_299_false_alarms_take_three_taps_spare_a_new_threat_and_can_be_undone(p
 
 def test_a_verdict_does_not_cover_a_shot_that_arrived_just_before_the_tap(page, room, serve):
     node = SimulatedNode("a")
-    (event,) = room.take(node.alert("gunshot", room.now - 2 * MINUTE_MS))
+    (event,) = room.take(node.alert("gunshot", room.now - MINUTE_MS))
     page.goto(f"{serve(room)}/#/incidents/{event.id}")
 
     def arrive_first(route):

@@ -169,6 +169,11 @@ def test_a_trial_shows_on_every_view_and_lowering_a_threshold_says_what_it_lets_
     page.get_by_text("Mute all").click()
     button(page, "Start").click()
     expect(page.locator("#silences")).to_contain_text("Muted: no phone rings for Chainsaw at any node")
+    for _ in range(6):
+        room.post("rule", type="trial", node="a", hours=1)
+    refresh(page)
+    expect(page.locator("#silences summary")).to_have_text("7 trials or mutes are on")
+    assert box(page.locator("#silences"))["height"] < 60
 
 
 def test_the_page_says_what_was_promoted_or_folded_and_what_could_not_be_forwarded(
