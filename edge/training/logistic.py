@@ -16,32 +16,30 @@ def fit_logistic(
     *,
     prior: ArrayLike = 0.0,
     bias_ridge: float = 1e-3,
-    prior_bias: float = 0.0,
-    importance: ArrayLike = 1.0,
     offset: ArrayLike = 0.0,
 ) -> tuple[Doubles, float]:
     """The weights and bias that make `inputs @ weights + bias + offset` the log-odds of `truth`.
 
     `inputs` is (examples, features), and `truth` runs from 0 to 1. It minimises the summed cross-entropy,
-    each example's times its `importance`, plus `ridge / 2 · (weights − prior)²` and the same for the bias.
+    plus `ridge / 2 · (weights − prior)²`, plus `bias_ridge / 2 · bias²`.
     `ridge` and `prior` are one number, or one for each feature.
     """
     design = np.pad(np.asarray(inputs, np.float64), ((0, 0), (0, 1)), constant_values=1)
-    truth, importance, offset = (np.asarray(each, np.float64) for each in (truth, importance, offset))
+    truth, offset = np.asarray(truth, np.float64), np.asarray(offset, np.float64)
     features = design.shape[1] - 1
     stiffness = np.append(np.broadcast_to(ridge, features), bias_ridge)
-    centre = np.append(np.broadcast_to(prior, features), prior_bias)
+    centre = np.append(np.broadcast_to(prior, features), 0)
 
     def cost(line: Doubles) -> float:
         logits = design @ line + offset
-        surprise = importance * (np.logaddexp(0, logits) - truth * logits)
+        surprise = np.logaddexp(0, logits) - truth * logits
         return float(surprise.sum() + stiffness @ (line - centre) ** 2 / 2)
 
     line = centre
     for _ in range(_MOST_STEPS):
         confidence = 0.5 + 0.5 * np.tanh((design @ line + offset) / 2)
-        gradient = design.T @ (importance * (confidence - truth)) + stiffness * (line - centre)
-        scaled = design * np.sqrt(importance * confidence * (1 - confidence))[:, None]
+        gradient = design.T @ (confidence - truth) + stiffness * (line - centre)
+        scaled = design * np.sqrt(confidence * (1 - confidence))[:, None]
         step = np.linalg.solve(scaled.T @ scaled + np.diag(stiffness + 1e-9), gradient)
         before = cost(line)
         while cost(line - step) > before:  # far from the answer, a full step overshoots

@@ -59,7 +59,8 @@ class SpeciesFrontend:
         self._now = 0
         self._rest: Samples = np.empty(0, np.float32)
         self._history = History(REACH / RATE_HZ)
-        self._chooser = WindowChooser()
+        # The thresholds of a format 1 bundle were set without spare windows.
+        self._chooser = WindowChooser(spend_spare=bool(self._cnn and self._cnn.multi_label))
 
     def push(self, samples: Samples) -> list[SpeciesStep]:
         return self.push_each([samples])[0]

@@ -1,5 +1,6 @@
 """Choosing the few windows that are worth a network's time."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -40,7 +41,8 @@ class ChosenWindow:
 class WindowChooser:
     """Centres windows on sound, no faster than a token bucket in sample time allows."""
 
-    def __init__(self) -> None:
+    def __init__(self, spend_spare: bool = True) -> None:
+        self._spare_above = _SPARE_ABOVE if spend_spare else math.inf
         self._cells: deque[Cell] = deque()
         self._heard = 0
         self._first_cell = 0
@@ -90,7 +92,7 @@ class WindowChooser:
         start = max(min(self._first_cell * CELL, self._heard - WINDOW), 0)
         shift, sound = start - self._last_start, first.salience + second.salience > 0
         wanted = shift >= _LEAST_SHIFT and (sound or (shift < WINDOW and not self._last_was_spare))
-        return self._window(start, first, second) if wanted and self._tokens >= _SPARE_ABOVE else None
+        return self._window(start, first, second) if wanted and self._tokens >= self._spare_above else None
 
     def _window(self, start: int, first: Cell, second: Cell) -> ChosenWindow:
         end = min(start + WINDOW, self._heard)

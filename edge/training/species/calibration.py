@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from edge.analysis.scorer import Detector, Waveform
 from edge.audio.samples import RATE_HZ, Samples
@@ -77,8 +77,8 @@ class ValidationSet:
         most = _MOST_OTHERS_ALERTING * len(logits) if self.role == OTHER else _MOST_WRONG_NAMES * names
         return confidence_of(wrong[np.arange(len(wrong)) > most].max(initial=logit_of(_LOWEST / 2)))
 
-    def outcome(self, weights: Doubles, thresholds: Sequence[float]) -> str:
-        alerts = self.logits(weights) >= [*map(logit_of, thresholds)]
+    def outcome(self, weights: Doubles, threshold: float) -> str:
+        alerts = self.logits(weights) >= logit_of(threshold)
         if not self.truth.any():
             return f"{alerts.any(axis=1).sum()} of {len(alerts)} {self.role} clips raise an alert"
         right, wrong = (alerts & self.truth).sum(), (alerts & ~self.truth).sum()
@@ -124,16 +124,15 @@ def choose_thresholds(
 ) -> tuple[list[float], str]:
     """The lowest that keeps to every limit, for each species, and a sentence on what it does."""
     sets = [each for each in sets if each.role != _SCENE]
-    least = np.ceil(100 * max([_LOWEST, *(each.threshold(weights) for each in sets)])) / 100
+    least = min(np.ceil(100 * max([_LOWEST, *(each.threshold(weights) for each in sets)])) / 100, _HIGHEST)
     # False alerts gather on a few species, such as an owl that a gibbon resembles.
     ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
     worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)
-    thresholds = (
-        np.clip([confidence_of(logit + _MARGIN) for logit in worst], least, _HIGHEST).round(2).tolist()
+    outcomes = "; ".join(each.outcome(weights, least) for each in sets)
+    summary = (
+        f"On held-out sources, at confidence {least:g}: {outcomes}." if sets else "Nothing was held out."
     )
-    outcomes = "; ".join(each.outcome(weights, [min(thresholds)]) for each in sets)
-    summary = f"On held-out sources, at confidence {min(thresholds):g}: {outcomes}."
-    return thresholds, summary if sets else "No source could be held out."
+    return expit(worst + _MARGIN).clip(least, _HIGHEST).round(2).tolist(), summary
 
 
 class _PredictorListener:
@@ -152,13 +151,8 @@ class _PredictorListener:
         return self._evidence(self._frontend.flush())
 
     def _evidence(self, steps: Sequence[SpeciesStep]) -> list[Evidence]:
-        return [
-            Evidence(
-                w.window.start, w.window.end, 0, np.column_stack([w.values[n] for n in self._names]).ravel()
-            )
-            for step in steps
-            for w in self._context.push(step)
-        ]
+        judged = [(each.window, each.values) for step in steps for each in self._context.push(step)]
+        return [Evidence(w.start, w.end, 0, np.ravel([v[n] for n in self._names], "F")) for w, v in judged]
 
 
 def _trials(validation: Corpus, seed: int) -> Iterator[tuple[str, list[tuple[Mix, Callable[[], Samples]]]]]:

@@ -26,16 +26,10 @@ from edge.training.species.spectra import STRIDE, Spectrum, locate
 TRANSPOSED, _BACKGROUND = "transposed song", "background"
 _FAULT, _UNLABELLED = "fault", "unlabelled"
 _CLASS_OF_ROLE = {TRANSPOSED: TRANSPOSED, AMBIENCE: _BACKGROUND}
-# Of the voices. Our own species, transposed out of recognition, make up for the few strangers at hand.
-_SHARES = {
-    FOCAL: 0.64,
-    TRANSPOSED: 0.07,
-    OTHER: 0.15,
-    AMBIENCE: 0.13,
-    _FAULT: 0.015,
-    FIELD: 0.14,
-    _UNLABELLED: 0.04,
-}
+# The roles' shares of the voices.
+_BIRDS = {FOCAL: 0.64, FIELD: 0.14, _UNLABELLED: 0.04}
+# Our own species, transposed out of recognition, make up for the few strangers at hand.
+_STRANGERS = {TRANSPOSED: 0.07, OTHER: 0.15, AMBIENCE: 0.13, _FAULT: 0.015}
 _MORE_VOICES = (0.4, 0.12)
 _SNR_DB = (10, 36)
 """Of a voice's loudest cell. Half of the calls at a fixed microphone stay under 17 dB."""
@@ -71,8 +65,7 @@ class SpeciesScene:
             sets += [(dataset.role, spectra), *[(TRANSPOSED, spectra)] * (dataset.role == FOCAL)]
         self._sources = [(role, spectrum) for role, spectra in sets for spectrum in spectra]
         self._roles = np.array([role for role, _ in self._sources])
-        self._voices = _sampler(sets, _SHARES)
-        self._floors = _sampler(sets, _FLOORS)
+        self._voices, self._floors = _sampler(sets, _BIRDS | _STRANGERS), _sampler(sets, _FLOORS)
         self._boost = (self._roles != _UNLABELLED).astype(float)
         self._mixer, self._colours = Mixer(_BAND_HZ, FRAMES, rng), Filters(_colour_db, _BAND_HZ, rng)
         hiss = mel_power(rng.standard_normal(64 * FRAMES * MEL.hop, np.float32))
@@ -90,12 +83,10 @@ class SpeciesScene:
     def note_false_alarms(self, batch: Batch, logits: Floats) -> None:
         """Sounds that pass for a species are drawn up to ten times as often."""
         alarm = expit(logits[:, : self._species].max(axis=1))
-        rows = np.isin(self._roles[batch.sources], (OTHER, AMBIENCE)) & ~batch.present[
-            :, : self._species
-        ].any(1)
-        self._boost[batch.sources[rows]] += 0.3 * (
-            np.minimum(20 * alarm[rows] + 0.6, 10) - self._boost[batch.sources[rows]]
-        )
+        birdless = ~batch.present[:, : self._species].any(axis=1)
+        rows = np.isin(self._roles[batch.sources], (OTHER, AMBIENCE)) & birdless
+        sources, boosts = batch.sources[rows], np.minimum(20 * alarm[rows] + 0.6, 10)
+        self._boost[sources] += 0.3 * (boosts - self._boost[sources])
 
     def batch(self, size: int, chorus: bool = True, frames: int = FRAMES) -> Batch:
         self._time = np.arange(frames)
@@ -124,15 +115,14 @@ class SpeciesScene:
 
     def _crop(self, role: str, spectrum: Spectrum) -> tuple[Floats, Frames]:
         """A window round a likely call, at another pitch and an uneven tempo, and its frames."""
-        rng, length, own = self._rng, len(self._time), role in (FOCAL, FIELD, _UNLABELLED)
+        rng, length, own = self._rng, len(self._time), role in _BIRDS
         octaves, log_tempo = rng.normal(0, _OWN_SPREAD if own else _STRANGE_SPREAD)
         if role == TRANSPOSED:  # mostly far down, where gibbons and other forests' doves are
             octaves = rng.uniform(-2.4, -0.65) if rng.random() < 0.7 else rng.uniform(0.6, 1)
             log_tempo += np.log(2) * octaves * rng.random()
         steps = np.exp(rng.normal(log_tempo, 0.15, length // STRIDE)).repeat(STRIDE).cumsum()
-        frames = spectrum.likely_frame(rng) + (steps - steps[int(rng.uniform(0.08, 0.92) * length)]).astype(
-            int
-        )
+        call, place = spectrum.likely_frame(rng), int(rng.uniform(0.08, 0.92) * length)
+        frames = call + (steps - steps[place]).astype(int)
         frames -= min(frames[0] + length // 8, 0) + max(frames[-1] - len(spectrum.snr) - length // 8, 0)
         if role == FOCAL and rng.random() < 0.35:  # another order of notes
             cut = int(rng.uniform(0.25, 0.75) * length)

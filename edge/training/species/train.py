@@ -28,11 +28,9 @@ from edge.training.species.scene import SpeciesScene, classes_of
 
 log = logging.getLogger(__name__)
 
-_VALIDATION_SHARE = 0.18
-_SOURCES_TO_SPARE_ONE = 6
+_VALIDATION_SHARE, _SOURCES_TO_SPARE_ONE = 0.18, 6
 _FEW_SPECIES = 12
-_REHEARSED_WINDOWS = 4000
-_TAUGHT_WINDOWS = 500
+_REHEARSED_WINDOWS, _TAUGHT_WINDOWS = 4000, 500
 
 
 @dataclass(frozen=True)
