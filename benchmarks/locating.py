@@ -159,9 +159,7 @@ def note_points(text, trials):
 def solved(hearers, gun):
     """The error and radius of the worst point, if there is one."""
     locations = [each.location for each in locate(hearers)] if hearers else []
-    return max(
-        ((apart_m(at.centre, gun), at.radius_m) for at in locations if at.shape == "point"), default=None
-    )
+    return max(((apart_m(at.centre, gun), at.radius_m) for at in locations if at.is_position), default=None)
 
 
 def print_row(name, outcomes):

@@ -154,6 +154,10 @@ def play(week: SimulatedWeek, possible: str) -> dict[str, float]:
             if faint:
                 for waits in (1, 2):
                     arrivals.setdefault(arrived_ms + waits * WAIT_MS, [])
+        if hit.kind == "chainsaw":  # A possible saw counts towards rain until its end comes.
+            last_ms = hit.time_ms + hit.duration_ms
+            end = nodes[hit.node].end(last_ms, count=1 + hit.duration_ms // 4000, seq=None)
+            arrivals.setdefault(last_ms + 5 * MINUTE_MS, []).append(end)
     for now_ms in sorted(arrivals):
         intake.take(arrivals[now_ms], now_ms)
     return _tally(week, database, threat_of)

@@ -13,11 +13,11 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from edge.analysis.detectors import sounds_detector
+from edge.audio.samples import Floats
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.sounds.calibration import Calibration
 from edge.detectors.sounds.network import count_networks
 from edge.models.bundle import EXAMPLES, Bundle
-from edge.models.runner import Floats
 from edge.training.mixer import Batch
 from edge.training.sounds.bundle import SoundsRecipe, save_sounds
 from edge.training.sounds.calibrate import LabelFit, fit_label, run_trials
@@ -81,10 +81,7 @@ def _teach(old: TrainedNetwork, scenes: SoundScenes, recipe: SoundsRecipe) -> Tr
     rng = np.random.default_rng(recipe.seed)
 
     def draw(size: int) -> Batch:
-        rows, recalled = (
-            rng.integers(len(site[0]), size=size),
-            _recall(rehearsed, size, rng),
-        )
+        rows, recalled = rng.integers(len(site[0]), size=size), _recall(rehearsed, size, rng)
         answers = expit(old.network.head.predict_on_batch(recalled))
         answers = np.pad(answers, ((0, 0), (0, len(scenes.labels) - len(old.outputs))))
         rehearsal = (recalled, answers, np.full_like(answers, _REHEARSAL_WEIGHT))

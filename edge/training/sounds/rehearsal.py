@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from edge.audio.samples import Floats
 from edge.detectors.sounds.network import network_files
 from edge.models.bundle import Arrays, Bundle
-from edge.models.runner import Floats
 from edge.system.progress import track
 from edge.training.sounds.network import EMBEDDING, MOMENTS, SoundNetwork, build_network
 from edge.training.sounds.scenes import SoundScenes
