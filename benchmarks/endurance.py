@@ -19,15 +19,14 @@ from tests.samples import entries
 
 
 def watch(node):
-    """Resident MB, threads, descriptors and MB written, sampled until the node ends."""
+    """Resident MB, threads, descriptors, MB written and CPU seconds, sampled until the node ends."""
     seen = []
     while node.process.poll() is None:
         main = node.main
         with contextlib.suppress(Exception):  # It may end between two of these.
             written_mb = main.io_counters().write_bytes / 1e6
-            seen.append(
-                (round(main.memory_info().rss / 1e6, 1), main.num_threads(), main.num_fds(), written_mb)
-            )
+            resident_mb, cpu_s = main.memory_info().rss / 1e6, sum(main.cpu_times()[:2])
+            seen.append((resident_mb, main.num_threads(), main.num_fds(), written_mb, cpu_s))
         time.sleep(0.2)
     return [sample for sample in seen if sample[0]]
 
@@ -45,7 +44,7 @@ def day(broker, data, hours):
     seen = watch(node)
     clips = sum("clip" in alert for alert in node.printed)
     print(f"| {hours} hours, {len(node.printed)} alerts, {clips} clips", end=" ")
-    print("| Resident MB | Threads | Descriptors | MB written |\n" + "| --- " * 5 + "|")
+    print("| Resident MB | Threads | Descriptors | MB written | CPU s |\n" + "| --- " * 6 + "|")
     for share in (0.05, 0.5, 0.99):
         print(f"| At {share:.0%} |", *(f"{figure:.0f} |" for figure in seen[int(share * len(seen))]))
 
@@ -59,12 +58,12 @@ def backlog(broker, count):
     soundfile.write(scene, load(scene, 14, 21), RATE_HZ)
     with contextlib.closing(Inbox(broker.port, "forest/+/alert/+")) as inbox:
         node = MeasuredNode(folder, "--input", scene, mqtt=broker.mqtt)
-        began, memory_mb = time.monotonic(), [sample[0] for sample in watch(node)]
-        took_s = time.monotonic() - began
+        seen = watch(node)
         wait_for(lambda: len(inbox.messages) >= count + len(node.printed), 600)
         place = [message.topic for message in inbox.messages].index("forest/ridge/alert/gunshot")
-    grown_mb = max(memory_mb) - memory_mb[0]
-    print(f"\nA backlog of {count:,} alerts drained in {took_s:.0f} s, and memory grew by {grown_mb:.0f} MB.")
+    grown_mb = max(sample[0] for sample in seen) - seen[0][0]
+    print(f"\nA backlog of {count:,} alerts took {seen[-1][-1]:.0f} s of CPU to drain,", end=" ")
+    print(f"and memory grew by {grown_mb:.0f} MB.")
     print(f"A shot heard 4 s in overtook {count - place:,} of them.", flush=True)
 
 
