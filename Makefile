@@ -58,7 +58,7 @@ species-model: $(VENV)/dev-installed
 
 # Two emulated Debian guests, from first boot to an upgrade. Not part of CI.
 guest-test: $(VENV)/dev-installed
-	$(call need,qemu-system-x86 mmdebstrap debian-archive-keyring dosfstools mtools e2fsprogs openssh-client)
+	$(call need,qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring dosfstools mtools e2fsprogs openssh-client)
 	$$([ "$$(id -u)" = 0 ] || echo sudo) $(BIN)/python -m tests.guest.run build/guest
 
 test-packages:
