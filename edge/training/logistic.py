@@ -1,9 +1,9 @@
 """Logistic regression by Newton's method, in NumPy alone, so that a node can run it."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Doubles = NDArray[np.float64]
+from edge.audio.samples import Doubles
 
 _MOST_STEPS = 50
 _CONVERGED = 1e-6

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.samples import Floats, Samples
 from edge.detectors.species.features import features, mel_power
 from edge.models.bundle import Arrays, Bundle
-from edge.models.runner import Floats, Runner
+from edge.models.runner import Runner
 
 NETWORK_FILE = "cnn.tflite"
 HEAD_FILE = "head.npz"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.audio.history import History
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.detectors.species.cnn import Cnn
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.hmm.stage import TrackScorer
@@ -15,7 +15,6 @@ from edge.detectors.species.salience import CELL
 from edge.detectors.species.windows import REACH, ChosenWindow, WindowChooser
 from edge.dsp.tracks.track import Track
 from edge.dsp.tracks.tracker import Tracker
-from edge.models.runner import Floats
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from edge.audio.samples import Floats
 from edge.detectors.species.cnn import Cnn
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.predictors import CNN_PREDICTORS, HMM_PREDICTORS, WindowPredictors
 from edge.models.bundle import Arrays, Bundle
-from edge.models.runner import Floats
 from edge.system.errors import InputError
 
 FORMAT = 2

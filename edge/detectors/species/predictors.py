@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.audio.samples import RATE_HZ
+from edge.audio.samples import RATE_HZ, Floats
 from edge.detectors.species.frontend import CnnOutput, SpeciesStep
 from edge.detectors.species.hmm.utterances import Utterance
 from edge.detectors.species.windows import ChosenWindow
-from edge.models.runner import Floats
 
 LOOK_AHEAD_S = 4.0
 """A window is judged this long after its end, when the next strophe has confirmed it or not."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.audio.history import History
-from edge.audio.samples import RATE_HZ
+from edge.audio.samples import RATE_HZ, Floats
 from edge.detectors.evidence import Evidence
 from edge.detectors.species.frontend import SpeciesStep
 from edge.detectors.species.large.budget import RunBudget
@@ -23,7 +23,6 @@ from edge.detectors.species.large.selection import (
     Span,
 )
 from edge.detectors.species.settings import SecondOpinion
-from edge.models.runner import Floats
 
 # The bundle's windows count for a span if they lie this near, and the model's other runs support it.
 _OWN_REACH_S, _SUPPORT_S, _ADJACENT_S = 5.0, 30.0, 3.0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from edge.analysis.scorer import Detector, Waveform
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Doubles, Floats, Samples
 from edge.datasets.clips import Clip
 from edge.detectors.evidence import Evidence
 from edge.detectors.species.frontend import SpeciesFrontend, SpeciesStep
@@ -21,12 +21,11 @@ from edge.evaluation.species.det import Flags
 from edge.evaluation.species.field import truth_of
 from edge.evaluation.species.scores import Mix, load_mix
 from edge.evaluation.thresholds import LabelScores, Timeline
-from edge.models.runner import Floats
 from edge.pipeline.incidents import confidence_of, logit_of
 from edge.pipeline.rules import default_rule
 from edge.training.corpus import Corpus
 from edge.training.hmm.recordings import with_surroundings
-from edge.training.logistic import Doubles, fit_logistic
+from edge.training.logistic import fit_logistic
 from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.audio.samples import RATE_HZ
+from edge.audio.samples import RATE_HZ, Floats
 from edge.datasets.clips import Clip
 from edge.datasets.manifest import ALIASES, locate
 from edge.datasets.table import read_table
 from edge.detectors.species.features import FRAMES, MEL, features
 from edge.evaluation.species.field import truth_of
 from edge.models.bundle import label_key
-from edge.models.runner import Floats
 from edge.training.hmm.recordings import TrackedClip
 from edge.training.species.spectra import STRIDE, Spectrum
 

@@ -9,10 +9,10 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
+from edge.audio.samples import Floats
 from edge.datasets.clips import Clip
 from edge.detectors.species.features import BANDS, FRAMES, MEL, features, mel_power
 from edge.evaluation.species.field import species_in
-from edge.models.runner import Floats
 from edge.training.augment import Decibels, Hertz
 from edge.training.corpus import Corpus
 from edge.training.hmm.recordings import TrackedClip

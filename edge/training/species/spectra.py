@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.audio.samples import Floats
 from edge.detectors.species.features import BANDS, FRAMES
-from edge.models.runner import Floats
 
 STRIDE = 16
 """Frames in each stretch that a field clip has targets for."""

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.audio.samples import RATE_HZ
+from edge.audio.samples import RATE_HZ, Floats
 from edge.detectors.species.frontend import SpeciesStep
 from edge.dsp.logmel import MelPower, MelSettings
 from edge.dsp.tracks.track import Track
-from edge.models.runner import Floats
 
 _MEL = MelSettings(frame=512, hop=512, bands=32, low_hz=150.0, high_hz=11_000.0)
 _HOP, _FRAMES, _MARGIN = 24, 70, 35  # in frames: 0.5 s, 1.5 s, and as much again round it for the floor

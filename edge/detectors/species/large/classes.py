@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from edge.audio.samples import Floats
 from edge.detectors.kinds import THREATS
 from edge.detectors.species.large.labels import read_names
 from edge.detectors.species.large.model import LargeModel, ModelOutput
 from edge.detectors.species.large.taught import TaughtSpecies, features_of, fingerprint_of
 from edge.detectors.species.settings import SecondOpinion
 from edge.models.bundle import label_key
-from edge.models.runner import Floats
 from edge.system.errors import InputError
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from edge.models.runner import Floats
+from edge.audio.samples import Floats
 
 WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
 FORMAT = 1

@@ -8,10 +8,10 @@ import numpy as np
 import soxr
 from ai_edge_litert.interpreter import Interpreter
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.detectors.species.large.labels import read_names, reported_classes
 from edge.detectors.species.settings import Outputs, SecondOpinion
-from edge.models.runner import Floats, load_interpreter
+from edge.models.runner import load_interpreter
 from edge.system.errors import InputError
 
 BIRDNET_CLASSES, _BIRDNET_SAMPLES, _BIRDNET_RATE_HZ = 6522, 144_000, 48_000

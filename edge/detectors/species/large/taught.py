@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from edge.audio.samples import Floats
 from edge.detectors.species.large.model import LargeModel, ModelOutput, hiss
 from edge.models.bundle import LONGEST_LABEL
-from edge.models.runner import Floats
 from edge.system.errors import InputError
 
 _Name = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
