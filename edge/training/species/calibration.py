@@ -36,14 +36,12 @@ _WARY_CNN_WEIGHTS = {"bias": -5.3, "hmm_lead": 2.3, "hmm_ratio": 0.55, "hmm_fit"
 _WARY_CNN_WEIGHTS |= {"cnn_window": 0.45, "cnn_recent": 0.55}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
-
 _LOWEST, _HIGHEST = 0.5, 0.9
 # Each limit forgives one error, or in a small set the worst clip alone would set the threshold.
 _MOST_WRONG_NAMES, _MOST_OTHERS_ALERTING, _MOST_INCIDENTS_AN_HOUR = 0.1, 0.1, 1.0
 _MARGIN = 0.7  # log-odds
 
-_SCENE = "scene"
-_MOST_SCENES = 48
+_SCENE, _MOST_SCENES = "scene", 48
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,11 @@ def choose_thresholds(
 ) -> tuple[list[float], str]:
     """The lowest that keeps to every limit, for each species, and a sentence on what it does."""
     sets = [each for each in sets if each.role != _SCENE]
-    least = min(np.ceil(100 * max([_LOWEST, *(each.threshold(weights) for each in sets)])) / 100, _HIGHEST)
+    limits = [each.threshold(weights) for each in sets if each.role in (OTHER, AMBIENCE)]
+    if birds := [each for each in sets if each.role in (FOCAL, FIELD)]:  # pooled, as field names are few
+        truth, predictors = np.vstack([b.truth for b in birds]), [p for b in birds for p in b.predictors]
+        limits.append(ValidationSet(FOCAL, truth, predictors, []).threshold(weights))
+    least = min(np.ceil(100 * max([_LOWEST, *limits])) / 100, _HIGHEST)
     # False alerts gather on a few species, such as an owl that a gibbon resembles.
     ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
     worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)

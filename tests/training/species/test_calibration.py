@@ -44,5 +44,11 @@ def test_the_threshold_is_the_lowest_that_meets_each_roles_limit(validation, thr
     assert choose_thresholds([validation], np.ones(1), 2)[0][0] == threshold
 
 
+def test_a_few_wrong_names_in_the_field_are_weighed_with_the_focal_ones():
+    field, focal = heard(FIELD, [[3, 1]] * 3, [1, 0]), heard(FOCAL, [[3, -9]] * 30, [1, 0])
+    assert choose_thresholds([field], np.ones(1), 2)[0] == [0.74, 0.74]
+    assert choose_thresholds([field, focal], np.ones(1), 2)[0] == [0.5, 0.5]
+
+
 def test_only_a_species_that_the_background_imitates_gets_a_higher_threshold():
     assert choose_thresholds([heard(AMBIENCE, [[-9, 1]])], np.ones(1), 2)[0] == [0.5, 0.85]
