@@ -16,6 +16,7 @@ from edge.system.errors import InputError
 FORMAT = 2
 """2 adds the multi-label CNN."""
 HMM_FILE = "hmm.npz"
+_UNHEARD, _NO_HIT = -3.5, -0.5  # log-odds
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class Fusion:
     weights: Mapping[str, float]
 
     def logits(self, window: WindowPredictors) -> Floats:
-        return np.asarray(sum(w * window.values[name] for name, w in self.weights.items()), np.float32)
+        logits = np.asarray(sum(w * window.values[name] for name, w in self.weights.items()), np.float32)
+        if "cnn_share" in self.weights:  # with so much from the past, the noise after a song could be a hit
+            logits[(window.values["cnn_window"] < _UNHEARD) & (logits > _NO_HIT)] = _NO_HIT
+        return logits
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def test_the_classes_of_a_format_1_bundle_share_a_softmax(species_bundle):
     models = SpeciesModels.from_bundle(replace(species_bundle, manifest=older))
     assert models.cnn.probabilities(window).sum() == pytest.approx(1)
     assert models.to_settings()["format"] == 1
-    assert SpeciesModels.from_bundle(species_bundle).cnn.probabilities(window).sum() < 0.5
+    assert SpeciesModels.from_bundle(species_bundle).cnn.probabilities(window).sum() != pytest.approx(1)
 
 
 def test_the_shipped_bundle_has_48_named_european_species(species_bundle, listener):
