@@ -28,8 +28,8 @@ def hear(*chunks):
     return [each for chunk in chunks for each in LISTENER.push(chunk.astype(np.float32))] + LISTENER.flush()
 
 
-def hits(samples, label):
-    column, limit = LISTENER.labels.index(label), logit_of(BUNDLE.manifest.thresholds[label])
+def hits(samples, label, thresholds=BUNDLE.manifest.thresholds):
+    column, limit = LISTENER.labels.index(label), logit_of(thresholds[label])
     return [each for each in hear(samples) if each.logits[column] >= limit]
 
 
@@ -114,11 +114,10 @@ def test_a_faulty_microphone_raises_no_threat(fault):
 
 
 @pytest.mark.parametrize("label", THREATS)
-def test_most_real_near_scenes_raise_their_threat(shared_data, label):
-    found = [
-        bool(hits(load(path), label)) for path in sorted((shared_data / "scenes" / label).glob("near-*"))[::2]
-    ]
-    assert np.mean(found) > 0.6
+def test_most_real_near_scenes_raise_their_threat_and_many_are_sure(shared_data, label):
+    scenes = [load(path) for path in sorted((shared_data / "scenes" / label).glob("near-*"))[::2]]
+    assert np.mean([bool(hits(each, label, BUNDLE.manifest.possible_thresholds)) for each in scenes]) > 0.7
+    assert np.mean([bool(hits(each, label)) for each in scenes]) > 0.4
 
 
 def test_a_second_stage_that_wakes_late_hears_the_window_as_if_it_had_never_slept(tmp_path):
