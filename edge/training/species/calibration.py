@@ -117,7 +117,7 @@ def fit_weights(sets: Sequence[ValidationSet], usual: Doubles) -> Doubles:
 
 
 def choose_thresholds(
-    sets: Sequence[ValidationSet], weights: Doubles, species: int
+    sets: Sequence[ValidationSet], weights: Doubles, species: int, lowest: float = _LOWEST
 ) -> tuple[list[float], str]:
     """The lowest that keeps to every limit, for each species, and a sentence on what it does."""
     sets = [each for each in sets if each.role != _SCENE]
@@ -125,7 +125,7 @@ def choose_thresholds(
     if birds := [each for each in sets if each.role in (FOCAL, FIELD)]:  # pooled, as field names are few
         truth, predictors = np.vstack([b.truth for b in birds]), [p for b in birds for p in b.predictors]
         limits.append(ValidationSet(FOCAL, truth, predictors, []).threshold(weights))
-    least = min(np.ceil(100 * max([_LOWEST, *limits])) / 100, _HIGHEST)
+    least = min(np.ceil(100 * max([lowest, *limits]) - 1e-9) / 100, _HIGHEST)
     # False alerts gather on a few species, such as an owl that a gibbon resembles.
     ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
     worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)

@@ -79,7 +79,9 @@ def train(job: SpeciesJob, steps: int, checkpoints: Path, scheme: Scheme | None 
     usual = calibration.usual_weights(cnn is not None, wary)
     sets = calibration.validate(SpeciesModels(hmms, cnn, Fusion(usual)), validation, job.seed)
     weights = calibration.fit_weights([] if wary else sets, np.array([*usual.values()])).round(4)
-    thresholds, outcome = calibration.choose_thresholds(sets, weights, len(species))
+    # An hour of held-out background cannot show what other forests will raise under 0.7.
+    lowest = 0.7 if cnn and not wary else 0.5
+    thresholds, outcome = calibration.choose_thresholds(sets, weights, len(species), lowest)
     log.info("%s", outcome)
     files[EXAMPLES] = {
         label: logits[truth].astype(np.float32)
