@@ -39,8 +39,8 @@ def predictors(logits: Floats) -> dict[str, Floats]:
 
 def rough_logits(values: Mapping[str, Floats], whole: bool) -> Floats:
     """Log-odds from one span alone, by which windows and excerpts can be compared."""
-    rough: Floats = (0.7 if whole else 0.5) * (values["logit"] - values["rivals"] * 2 / 3) - 1.3
-    return rough
+    rough = (0.7 if whole else 0.5) * (values["logit"] - values["rivals"] * 2 / 3) - 1.3
+    return np.asarray(rough, np.float32)
 
 
 def context(rough: Floats, recent: Sequence[Floats], adjacent: Sequence[Floats]) -> dict[str, Floats]:
