@@ -12,9 +12,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
+from edge.audio.samples import Floats
 from edge.system.errors import InputError
-
-Floats = NDArray[np.float32]
 
 _MUTING = threading.Lock()
 

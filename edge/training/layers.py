@@ -19,7 +19,7 @@ class FusedBatchNorm(keras.layers.BatchNormalization):  # type: ignore[misc]
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         if not (training and self.trainable):
             return super().call(inputs, training=False)
-        # oneDNN is ten times slower unless the channels come in sixteens, so neighbours are paired.
+        # oneDNN is several times slower unless the channels come in sixteens, so neighbours are paired.
         *_, height, width, channels = inputs.shape
         pair = 2 if channels % 16 and inputs.shape[0] % 2 == 0 else 1
         outputs, *moments = tf.compat.v1.nn.fused_batch_norm(

@@ -6,10 +6,9 @@ Short frames show a shot's onset and tail. Long frames resolve a distant saw's h
 import numba
 import numpy as np
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.dsp.logmel import MelPower, MelSettings, decibels
 from edge.dsp.spectrogram import Power, Spectrogram
-from edge.models.runner import Floats
 
 # Below 8 kHz, because many recorders have nothing above it.
 MEL = MelSettings(frame=1024, hop=500, bands=64, low_hz=40, high_hz=7600)

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.samples import Floats, Samples
 from edge.detectors.evidence import Evidence
 from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.calibration import Calibration
@@ -18,7 +18,6 @@ from edge.detectors.sounds.features import (
 )
 from edge.detectors.sounds.network import LazyNetwork, count_networks
 from edge.models.bundle import Bundle
-from edge.models.runner import Floats
 
 _STEP = STEP_FRAMES * MEL.hop
 _WINDOW = WINDOW_FRAMES * MEL.hop

@@ -4,9 +4,10 @@ from collections import deque
 
 import numba
 
+from edge.audio.samples import Floats
 from edge.detectors.sounds.features import CONTEXT_FRAMES, STEP_FRAMES
 from edge.models.bundle import Bundle
-from edge.models.runner import Floats, Runner
+from edge.models.runner import Runner
 
 
 def network_files(index: int) -> tuple[str, str]:

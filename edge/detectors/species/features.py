@@ -3,9 +3,8 @@
 import numba
 import numpy as np
 
-from edge.audio.samples import Samples
+from edge.audio.samples import Floats, Samples
 from edge.dsp.logmel import MelPower, MelSettings
-from edge.models.runner import Floats
 
 MEL = MelSettings(frame=512, hop=256, bands=64, low_hz=200.0, high_hz=11_000.0)
 BANDS = MEL.bands

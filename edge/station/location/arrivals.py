@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.special import logsumexp
 
-Doubles = NDArray[np.float64]
+from edge.audio.samples import Doubles
 
 SLOWNESS_S_PER_M = 1 / 340
 # Two of these span −5 to 40 °C.

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.station.location.arrivals import SLOWNESS_S_PER_M, SLOWNESS_SHARE, Doubles, Nodes
+from edge.audio.samples import Doubles
+from edge.station.location.arrivals import SLOWNESS_S_PER_M, SLOWNESS_SHARE, Nodes
 
 Onset = tuple[int, float]
 """A node's index, and seconds."""

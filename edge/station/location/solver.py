@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.station.location.arrivals import SLOWNESS_S_PER_M, Doubles, Nodes, Posterior
+from edge.audio.samples import Doubles
+from edge.station.location.arrivals import SLOWNESS_S_PER_M, Nodes, Posterior
 from edge.station.location.pairings import Onset, Pairing, find_pairings
 from edge.station.location.plane import Plane, Position, apart_m
 from edge.station.location.shapes import EARSHOT_M, Circle, Location
