@@ -3,20 +3,27 @@
 import contextlib
 import io
 import logging
+import math
 import shutil
 from collections import deque
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ, Samples
+from edge.dsp.logmel import MelPower, MelSettings
 
 log = logging.getLogger(__name__)
 
 CLIP_S = 6
 # Clips leave this much of the card to the outbox and the system.
 RESERVE_BYTES = 100_000_000
+
+# Many microphones have nothing above these bands.
+_BANDS = MelSettings(frame=512, hop=512, bands=10, low_hz=100, high_hz=7600)
+_ROUNDING_UNDER_FLOOR_DB = 10
 
 
 class Clips:
@@ -36,8 +43,8 @@ class Clips:
     def keep(self, alert_id: str, threat: bool, samples: Samples) -> None:
         if not len(samples):
             return
-        # Raised to a listenable level, but no further: each 6 dB costs a bit for every sample.
-        audio = _encoded(samples * (0.25 / max(float(np.abs(samples).max()), 1e-9)), "FLAC", "PCM_16")
+        listenable = samples * (0.25 / max(float(np.abs(samples).max()), 1e-9))
+        audio = _encoded(_without_noise_bits(listenable), "FLAC", "PCM_16")
         path = self._folders[threat] / f"{alert_id}.flac"
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,7 +85,19 @@ class Clips:
         return size <= 0
 
 
-def _encoded(samples: Samples, container: str, codec: str) -> bytes:
+def _without_noise_bits(samples: Samples) -> NDArray[np.int16]:
+    """Bits far under the background are noise, and half of a FLAC file. As zeros, they take no room."""
+    mel = MelPower(_BANDS)
+    power = np.sort(np.concatenate((mel.push(samples), mel.flush())), axis=0)
+    floor = float(power[len(power) // 10].min())
+    # Rounding to a step of q adds white noise of q² / 12, which reads q² / (2 × frame) in every band.
+    widest = 2**15 * math.sqrt(2 * _BANDS.frame * floor / 10 ** (_ROUNDING_UNDER_FLOOR_DB / 10))
+    step = 1 << int(math.log2(max(widest, 1)))
+    rounded: NDArray[np.int16] = np.rint(samples * (2**15 / step)).astype(np.int16) * np.int16(step)
+    return rounded
+
+
+def _encoded(samples: Samples | NDArray[np.int16], container: str, codec: str) -> bytes:
     buffer = io.BytesIO()
     soundfile.write(buffer, samples, RATE_HZ, codec, format=container)
     return buffer.getvalue()
