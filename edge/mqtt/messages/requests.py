@@ -19,7 +19,7 @@ class ClipRequest(_Request):
     """Answered with Ogg Opus on the topic `clip/<alert>`, and a reply."""
 
     type: Literal["clip"] = "clip"
-    alert: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+    alert: Annotated[str, Field(max_length=64, pattern=r"^[\w-]+$")]  # A counted \w would take 5 MB.
 
 
 class ResendRequest(_Request):

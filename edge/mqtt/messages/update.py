@@ -51,7 +51,8 @@ class Offer(Message):
     serial: Count
     name: Name
     files: Annotated[
-        dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")], OfferedFile], Field(max_length=64)
+        dict[Annotated[str, Field(max_length=100, pattern=r"^\w[\w.-]*$")], OfferedFile],
+        Field(max_length=64),
     ]
     """With none, the node goes back to what its own YAML file names."""
 

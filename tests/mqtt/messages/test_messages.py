@@ -1,13 +1,16 @@
 import contextlib
 import gzip
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.mqtt.messages import compact, digest
+from edge.mqtt.messages.requests import AnyRequest, ClipRequest
 from edge.mqtt.messages.topics import OversizedError, WrongNodeError, decode
+from edge.mqtt.messages.update import Offer
 from tests.samples import alert
 
 MINIMAL = {
@@ -65,3 +68,15 @@ def test_junk_is_a_value_error_or_a_valid_alert(leaf, junk):
     with contextlib.suppress(ValueError):
         _, [decoded] = decode("forest", f"forest/ridge/{leaf}", compact.MARK + junk)
         assert 0 <= decoded.confidence <= 1
+
+
+@pytest.mark.parametrize("message", [AnyRequest, Offer])
+def test_no_pattern_counts_word_characters_which_takes_pydantic_megabytes(message):
+    assert not re.search(r"\\w[^\"]*\{", json.dumps(message.model_json_schema()))
+
+
+@pytest.mark.parametrize("name", ["", "../outbox", "a" * 65])
+def test_a_clip_is_asked_for_only_by_a_short_plain_id(name):
+    assert ClipRequest(id="r1", alert="a" * 64)
+    with pytest.raises(ValueError, match="alert"):
+        ClipRequest(id="r1", alert=name)
