@@ -12,6 +12,7 @@ from edge.dsp.spectrogram import Power, Spectrogram
 
 SILENCE_DB = -170.0
 """What digital silence reads: far below the noise of any recording, however quiet."""
+_SILENCE, _DB = np.float32(10 ** (SILENCE_DB / 10)), np.float32(10 / np.log(10))
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,9 @@ class MelPower:
 
 
 def decibels(power: Power) -> NDArray[np.float32]:
-    levels: NDArray[np.float32] = np.log(power + np.float32(10 ** (SILENCE_DB / 10)))
-    levels *= np.float32(10 / np.log(10))
+    levels: NDArray[np.float32] = power + _SILENCE
+    np.log(levels, levels)
+    levels *= _DB
     return levels
 
 
@@ -72,9 +74,19 @@ def _filters(settings: MelSettings) -> tuple[NDArray[np.int64], NDArray[np.float
 @numba.njit(cache=True)
 def _apply(power: Power, spans: NDArray[np.int64], weights: NDArray[np.float32], bands: Power) -> None:
     # Not a matrix product: BLAS rounds differently for different numbers of frames.
-    for k in range(len(power)):
+    # Four frames at a time, since each addition waits for the one before.
+    last = len(power) - 1
+    for k in range(0, len(power), 4):
+        a, b, c, d = (
+            np.uint64(k),
+            np.uint64(min(k + 1, last)),
+            np.uint64(min(k + 2, last)),
+            np.uint64(min(k + 3, last)),
+        )
         for band in range(len(spans)):
-            total = np.float32(0)
+            sum_a = sum_b = sum_c = sum_d = np.float32(0)
             for i in range(np.uint64(spans[band, 0]), np.uint64(spans[band, 1])):
-                total += power[k, i] * weights[band, i]
-            bands[k, band] = total
+                weight = weights[band, i]
+                sum_a, sum_b = sum_a + power[a, i] * weight, sum_b + power[b, i] * weight
+                sum_c, sum_d = sum_c + power[c, i] * weight, sum_d + power[d, i] * weight
+            bands[a, band], bands[b, band], bands[c, band], bands[d, band] = sum_a, sum_b, sum_c, sum_d

@@ -41,7 +41,7 @@ def find_rounds(samples: Samples) -> list[int]:
         return []
     whitened = _whitened(samples)[: len(samples) // _MS * _MS]
     power = whitened**2
-    by_ms = power.reshape(-1, _MS).mean(axis=1)
+    by_ms = power.reshape(-1, _MS) @ np.full(_MS, 1 / _MS)
     by_ms += 1e-9 * by_ms.max() + 1e-30
     level_db = _decibels(_ahead(by_ms, _PEAK_MS))
     before_db = _decibels(_behind(by_ms, _BEFORE_MS))
@@ -156,13 +156,18 @@ def _background(values: Doubles) -> Doubles:
 
 def _ahead(values: Doubles, count: int) -> Doubles:
     """The mean of each value and those after it."""
-    return np.convolve(np.pad(values, (0, count - 1), "edge"), np.full(count, 1 / count), "valid")
+    return _moving_mean(np.concatenate([values, np.full(count - 1, values[-1])]), count)
 
 
 def _behind(values: Doubles, count: int) -> Doubles:
     """The mean of the values before each."""
-    padded = np.concatenate([np.full(count, np.median(values[:count])), values[:-1]])
-    return np.convolve(padded, np.full(count, 1 / count), "valid")
+    return _moving_mean(np.concatenate([np.full(count, np.median(values[:count])), values[:-1]]), count)
+
+
+def _moving_mean(values: Doubles, count: int) -> Doubles:
+    sums = np.concatenate([[0], values]).cumsum()
+    means: Doubles = (sums[count:] - sums[:-count]) / count
+    return means
 
 
 def _decibels(power: Doubles) -> Doubles:

@@ -56,7 +56,8 @@ class SpeciesFrontend:
 
     def _restart(self) -> None:
         self._now = 0
-        self._rest: Samples = np.empty(0, np.float32)
+        self._cell: Samples = np.empty(CELL, np.float32)
+        self._filled = 0
         self._history = History(REACH / RATE_HZ)
         # The thresholds of a format 1 bundle were set without spare windows.
         self._chooser = WindowChooser(spend_spare=bool(self._cnn and self._cnn.multi_label))
@@ -71,21 +72,27 @@ class SpeciesFrontend:
         return [[next(steps) for _ in each] for each in cells]
 
     def flush(self) -> list[SpeciesStep]:
-        steps = self._steps([self._rest], last=True)
+        steps = self._steps([self._cell[: self._filled]], last=True)
         self._restart()
         return steps
 
     def _cells_of(self, samples: Samples) -> list[Samples]:
-        samples = np.concatenate((self._rest, samples), dtype=np.float32)
-        whole = len(samples) // CELL * CELL
-        self._rest = samples[whole:]
-        return [samples[at : at + CELL] for at in range(0, whole, CELL)]
+        cells = []
+        while len(samples) >= (room := CELL - self._filled):
+            self._cell[self._filled :], samples = samples[:room], samples[room:]
+            cells.append(self._cell)
+            self._cell, self._filled = np.empty(CELL, np.float32), 0
+        self._cell[self._filled : self._filled + len(samples)] = samples
+        self._filled += len(samples)
+        return cells
 
     def _steps(self, cells: Sequence[Samples], last: bool) -> list[SpeciesStep]:
         """Each stage takes all the cells in turn, while its code and tables are in the processor's caches."""
         tracker, scorer = self._tracker, self._scorer
         found = [(tracker.push(cell) + (tracker.flush() if last else []), tracker.reported) for cell in cells]
-        scored = [scorer.push(*each) + (scorer.flush() if last else []) for each in found]
+        scored = scorer.push_each(found)
+        if last:
+            scored[-1] += scorer.flush()
         steps = []
         for cell, (tracks, _), utterances in zip(cells, found, scored, strict=True):
             self._now += len(cell)

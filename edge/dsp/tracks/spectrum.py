@@ -100,11 +100,11 @@ _LOW_PASS = np.ascontiguousarray((_LOW_PASS / _LOW_PASS.sum()).reshape(-1, DECIM
 def decimate(samples: Floats, out: Floats) -> None:
     """Low-pass `samples` and keep one in DECIMATION; it needs TAPS samples beyond the last."""
     # One pass for each phase of the filter, whose inputs are then contiguous.
-    phase_samples = np.empty(len(out) + TAPS // DECIMATION, np.float32)
+    phases = np.empty((DECIMATION, len(out) + TAPS // DECIMATION), np.float32)
+    for n in range(phases.shape[1]):
+        for phase in range(DECIMATION):
+            phases[phase, n] = samples[n * DECIMATION + phase]
     for n in range(len(out)):
         out[n] = 0
     for phase in range(DECIMATION):
-        shifted = samples[phase:]
-        for n in range(len(phase_samples)):
-            phase_samples[n] = shifted[n * DECIMATION]
-        add_filtered(phase_samples, _LOW_PASS[phase], out)
+        add_filtered(phases[phase], _LOW_PASS[phase], out)

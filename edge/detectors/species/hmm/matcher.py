@@ -23,6 +23,7 @@ from edge.detectors.species.hmm.viterbi import (
     gaussians,
     in_lanes,
     pack,
+    standardised,
     viterbi,
 )
 
@@ -42,11 +43,11 @@ class _Tables(NamedTuple):
 
 
 def trait_table(*parts: Hmms) -> Floats:
-    """Means, half precisions and log constant, as (blocks, (2 × TRAITS + 1) × LANES)."""
+    """`standardised` Gaussians, as (blocks, (2 × TRAITS + 1) × LANES)."""
     means = np.concatenate([hmms.trait_means for hmms in parts])
     variances = np.concatenate([hmms.trait_variances for hmms in parts])
     constant = -0.5 * np.log(2 * np.pi * variances).sum(1, keepdims=True)
-    return in_lanes(np.hstack([means, 0.5 / variances, constant], dtype=np.float32))
+    return in_lanes(standardised(np.hstack([means, 0.5 / variances, constant], dtype=np.float32)))
 
 
 class Matcher:
@@ -65,7 +66,7 @@ class Matcher:
             trait_table(elements, remainders),
             np.concatenate(bias, dtype=np.float32),
             np.concatenate([owners.repeat([len(model.elements) for model in species]), owners]),
-            gaussians(elements).reshape(len(elements), -1),
+            standardised(gaussians(elements)).reshape(len(elements), -1),
             pack(remainders),
         )
 
@@ -83,23 +84,33 @@ def trait_logliks(traits: Floats, table: Floats, out: Floats) -> None:
         for m in range(LANES):
             fit = table[block, 2 * TRAITS * LANES + m]
             for d in range(TRAITS):
-                error = traits[d] - table[block, d * LANES + m]
-                fit -= error * error * table[block, (TRAITS + d) * LANES + m]
+                error = traits[d] * table[block, (TRAITS + d) * LANES + m] - table[block, d * LANES + m]
+                fit -= error * error
             out[block * LANES + m] = fit
+
+
+@njit(cache=True, fastmath=True)
+def _greatest(values: Floats) -> np.float32:
+    """Four running maxima, since each comparison waits for the one before."""
+    a = b = c = d = values[0]
+    for m in range(len(values) // 4):
+        a, b = max(a, values[4 * m]), max(b, values[4 * m + 1])
+        c, d = max(c, values[4 * m + 2]), max(d, values[4 * m + 3])
+    for value in values[-3:]:
+        a = max(a, value)
+    return np.float32(max(a, b, c, d))
 
 
 @njit(cache=True, fastmath=True)
 def _choose(fits: Floats, beam: float, most: int, chosen: NDArray[np.int64]) -> int:
     """The elements within the beam, narrowed until there are at most `most`."""
-    best = fits[0]
-    for m in range(len(fits)):
-        best = max(best, fits[m])
+    best = _greatest(fits)
     wide, narrow = np.float32(best - beam), np.float32(best - 1e-3)
     bar = wide
     for _ in range(_BISECTIONS):
-        above = np.float32(0)
+        above = np.int32(0)
         for m in range(len(fits)):
-            above += np.float32(fits[m] >= bar)
+            above = np.int32(above + (fits[m] >= bar))
         wide, narrow = (bar, narrow) if above > most else (wide, bar)
         bar = (wide + narrow) / np.float32(2)
     count = np.uint64(0)

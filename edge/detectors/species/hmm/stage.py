@@ -1,13 +1,14 @@
 """The streaming stage: tracks in, scored utterances out."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.audio.samples import RATE_HZ
-from edge.detectors.species.hmm.features import describe
+from edge.detectors.species.hmm.features import Notes, describe, join_notes
 from edge.detectors.species.hmm.matcher import Matcher
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.hmm.scoring import allow_for_strangers, cohort_scores, note_weights
@@ -54,25 +55,40 @@ class TrackScorer:
 
     def push(self, tracks: Iterable[Track], reported: int = 0) -> list[Utterance]:
         """`reported` is the tracker's own, and lets an utterance time out in silence."""
-        return [self._score(group) for group in self._grouper.push(tracks, reported)]
+        return self._score(self._grouper.push(tracks, reported))
+
+    def push_each(self, steps: Iterable[tuple[Iterable[Track], int]]) -> list[list[Utterance]]:
+        """What `push` would give for each, at less cost."""
+        groups = [self._grouper.push(*step) for step in steps]
+        utterances = iter(self._score([group for each in groups for group in each]))
+        return [[next(utterances) for _ in each] for each in groups]
 
     def flush(self) -> list[Utterance]:
         """Judge what is left, and forget it all."""
-        utterances = [self._score(group) for group in self._grouper.flush()]
+        utterances = self._score(self._grouper.flush())
         self._pool = LikelihoodPool(self._hmms.blend.loudness_power)
         return utterances
 
-    def _score(self, group: list[Track]) -> Utterance:
+    def _score(self, groups: Sequence[list[Track]]) -> list[Utterance]:
+        if not groups:
+            return []
         hmms = self._hmms
-        kept, notes = describe(group, _MOST_UNCLEAR)
-        tracks = tuple(group[i] for i in kept)
-        start, end = min(track.start for track in tracks), max(track.end for track in tracks)
-        by_note = allow_for_strangers(self._matcher.logliks(notes), hmms.blend)
-        level_db = float(notes.level_db.max())
-        weights = note_weights(notes, hmms.blend, level_db)
-        weight = float(weights.sum())
-        logliks = np.einsum("n,ns->s", weights / weight, by_note)  # `@` would start BLAS threads
-        pooled, trust = self._pool.add(end, level_db, weight, logliks)
-        trusts = np.array([[1], [trust]])
-        scores = cohort_scores(np.array([logliks, pooled]), hmms.scheme, hmms.species, trust=trusts)
-        return Utterance(start, end, tracks, logliks, scores[0], pooled, trust, scores[1])
+        kept, described = zip(*(describe(group, _MOST_UNCLEAR) for group in groups), strict=True)
+        tracks = [tuple(group[i] for i in rows) for group, rows in zip(groups, kept, strict=True)]
+        ends = [max(track.end for track in each) for each in tracks]
+        levels_db, weights, logliks = self._weigh(join_notes(described), np.array([*map(len, kept)]))
+        pooled, trusts = zip(*map(self._pool.add, ends, levels_db, weights, logliks), strict=True)
+        trust = np.array([(1,) * len(groups), trusts])[..., None]
+        own, shared = cohort_scores(np.array([logliks, pooled]), hmms.scheme, hmms.species, trust=trust)
+        starts = [min(track.start for track in each) for each in tracks]
+        return list(map(Utterance, starts, ends, tracks, logliks, own, pooled, trusts, shared))
+
+    def _weigh(self, notes: Notes, counts: NDArray[np.intp]) -> tuple[list[float], list[float], Floats]:
+        """Of each run of notes: its loudest level, its weight at that level, and its mean log-likelihoods."""
+        blend, firsts = self._hmms.blend, counts.cumsum() - counts
+        by_note = allow_for_strangers(self._matcher.logliks(notes), blend)
+        levels_db = np.maximum.reduceat(notes.level_db, firsts)
+        weights = note_weights(notes, blend, levels_db.repeat(counts))
+        totals = np.add.reduceat(weights, firsts)
+        logliks = np.add.reduceat(by_note * (weights / totals.repeat(counts))[:, None], firsts)
+        return levels_db.tolist(), totals.tolist(), logliks

@@ -14,8 +14,9 @@ from edge.detectors.species.hmm.elements import STATES, Hmms
 from edge.detectors.species.hmm.features import DIMENSIONS, FRAMES
 
 SLACK = FRAMES - STATES
+assert (SLACK + 1) % 4 == 0
 PARAMETERS = 2 * DIMENSIONS + 1  # means, half precisions, log constant
-# Models in a block. A constant stride lets the compiler keep a state's Gaussian in registers.
+# Models in a block. A constant stride lets the compiler vectorise over them.
 LANES = 48
 _IMPOSSIBLE = np.float32(-1e30)  # finite, as fastmath assumes
 
@@ -26,9 +27,16 @@ def gaussians(hmms: Hmms) -> Floats:
     return np.concatenate([hmms.means, 0.5 / hmms.variances, constant[..., None]], -1, dtype=np.float32)
 
 
+def standardised(table: Floats) -> Floats:
+    """Means μ and half precisions p become μ√p and √p: each dimension then costs two multiply-adds."""
+    means, half_precisions = np.split(table[..., :-1], 2, axis=-1)
+    scales = np.sqrt(half_precisions)
+    return np.concatenate([means * scales, scales, table[..., -1:]], -1)
+
+
 def pack(hmms: Hmms) -> Floats:
     """Lay the models out for `viterbi`, as (blocks, states, components, PARAMETERS × LANES)."""
-    return in_lanes(gaussians(hmms))
+    return in_lanes(standardised(gaussians(hmms)))
 
 
 def in_lanes(table: Floats) -> Floats:
@@ -76,10 +84,16 @@ def viterbi(frames: Floats, table: Floats, out: Floats) -> None:
                 fits[cell] = _IMPOSSIBLE
             for c in range(components):
                 gaussian = table[block, s, c]
-                for j in range(SLACK + 1):
-                    frame = (frames[s + j, 0], frames[s + j, 1], frames[s + j, 2], frames[s + j, 3])
+                for j in range(0, SLACK + 1, 4):  # Four frames share each load of a parameter.
+                    f0, f1 = _frame(frames, s + j), _frame(frames, s + j + 1)
+                    f2, f3 = _frame(frames, s + j + 2), _frame(frames, s + j + 3)
                     for m in range(LANES):
-                        spare[j * LANES + m] = max(fits[j * LANES + m], _log_density(frame, gaussian, m))
+                        d0, d1 = _log_density(f0, gaussian, m), _log_density(f1, gaussian, m)
+                        d2, d3 = _log_density(f2, gaussian, m), _log_density(f3, gaussian, m)
+                        spare[j * LANES + m] = max(fits[j * LANES + m], d0)
+                        spare[(j + 1) * LANES + m] = max(fits[(j + 1) * LANES + m], d1)
+                        spare[(j + 2) * LANES + m] = max(fits[(j + 2) * LANES + m], d2)
+                        spare[(j + 3) * LANES + m] = max(fits[(j + 3) * LANES + m], d3)
                 fits, spare = spare, fits
             for m in range(LANES):
                 paths[m] += fits[m]
@@ -89,10 +103,15 @@ def viterbi(frames: Floats, table: Floats, out: Floats) -> None:
             out[block * LANES + m] = paths[SLACK * LANES + m]
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, forceinline=True)
+def _frame(frames: Floats, t: int) -> tuple[float, float, float, float]:
+    return frames[t, 0], frames[t, 1], frames[t, 2], frames[t, 3]
+
+
+@njit(cache=True, fastmath=True, forceinline=True)
 def _log_density(frame: tuple[float, float, float, float], gaussian: Floats, m: int) -> float:
     fit: float = gaussian[2 * DIMENSIONS * LANES + m]
     for d in range(DIMENSIONS):
-        error = frame[d] - gaussian[d * LANES + m]
-        fit -= error * error * gaussian[(DIMENSIONS + d) * LANES + m]
+        error = frame[d] * gaussian[(DIMENSIONS + d) * LANES + m] - gaussian[d * LANES + m]
+        fit -= error * error
     return fit
