@@ -13,14 +13,15 @@ from edge.detectors.species.listener import SpeciesListener
 from edge.pipeline.incidents import logit_of
 from edge.training.logistic import fit_logistic
 
-PREDICTORS = ("logit", "peak", "rivals", "level", "support", "agreement")
+PREDICTORS = ("logit", "share", "rivals", "level", "support", "agreement", "recent")
+"""The last is weighed only beside the bundle. Alone, it would cost names in a changing chorus."""
 CONTENDERS = 5
 SHUFFLES = 3
 FOCAL_STEP = 3
 PRECISION = 0.9
 """An underestimate, since focal labels leave out the birds behind."""
 # Few clips are held out of the bundle, so its weight and BirdNET's are drawn towards these.
-PRIOR, PRIOR_RIDGE = (0.85, 0.3), 30
+PRIOR, PRIOR_RIDGE = (0.8, 0.4), 100
 FLAGS = [(name, "?") for name in ("whole", "true", "held_out", "contender")]
 ROW = np.dtype(
     [("trial", "i8"), ("dataset", "U16"), *FLAGS, ("own", "f4"), ("values", "f4", len(PREDICTORS))]
@@ -80,8 +81,8 @@ def fit(rows):
     for whole in (True, False):
         # BirdNET's own weights need no held-out clips, so they are fitted on all.
         anyone = rows[(rows["whole"] == whole) & rows["contender"]]
-        weights, bias = fit_on_best(anyone, anyone["values"], 3, start)
-        stored[case_of(whole, False)] = {"bias": bias, **dict(zip(PREDICTORS, weights, strict=True))}
+        weights, bias = fit_on_best(anyone, anyone["values"][:, :-1], 3, start[:-1])
+        stored[case_of(whole, False)] = {"bias": bias, **dict(zip(PREDICTORS[:-1], weights, strict=True))}
         ours = (rows["whole"] == whole) & ~np.isnan(rows["own"]) & (rows["dataset"] != "other-birds")
         weights, bias = fit_on_best(rows[ours], rows["values"][ours], 3, start)
         fair = ours & rows["held_out"]

@@ -23,8 +23,8 @@ class CnnOutput:
 
     probabilities: Floats
     """Of each species."""
-    shares: Floats
-    """The same, over their sum with the sounds to reject."""
+    rejected: float
+    """The sum of those of the sounds to reject."""
     amplitude: float
     """Of the window's treble, which wind and traffic hardly touch."""
 
@@ -110,5 +110,5 @@ class SpeciesFrontend:
         probabilities = of_all[: self._species]
         self._chooser.refund(min(float(probabilities.sum()), 1))
         slope = samples[1:] - samples[:-1]
-        shares = probabilities / (of_all.sum() + np.float32(1e-20))
-        return CnnOutput(probabilities, shares, float(np.linalg.norm(slope)) + 1e-20)
+        rejected = float(of_all[self._species :].sum())
+        return CnnOutput(probabilities, rejected, float(np.linalg.norm(slope)) + 1e-20)

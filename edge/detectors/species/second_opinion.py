@@ -25,7 +25,7 @@ from edge.detectors.species.large.selection import (
 from edge.detectors.species.settings import SecondOpinion
 
 # The bundle's windows count for a span if they lie this near, and the model's other runs support it.
-_OWN_REACH_S, _SUPPORT_S, _ADJACENT_S = 5.0, 30.0, 3.0
+_OWN_REACH_S, _SUPPORT_S = 5.0, 30.0
 _JUDGED_AFTER_S = 8.0  # when the bundle has judged the same audio
 
 
@@ -34,6 +34,7 @@ class _Answer:
     span: Span
     output: ModelOutput
     whole: bool
+    predictors: dict[str, Floats]
     rough: Floats
     """Log-odds of the model's classes, from this span alone."""
 
@@ -80,7 +81,7 @@ class SecondOpinionStage:
         self._own: deque[Evidence] = deque()
         self._unsettled: deque[Evidence] = deque()
         self._waiting: list[_Answer] = []
-        self._answers: deque[_Answer] = deque()
+        self._heard: deque[tuple[Span, Floats]] = deque()
 
     def push(self, step: SpeciesStep, own: Sequence[Evidence]) -> list[Evidence]:
         self._history.push(step.samples, step.now)
@@ -89,7 +90,7 @@ class SecondOpinionStage:
         for run in self._selector.push(step):
             answers = self._run(run)
             self._waiting += answers
-            self._answers.extend(answers)
+            self._heard.extend((answer.span, answer.rough) for answer in answers)
         due = [a for a in self._waiting if step.last or a.span.end <= step.now - _JUDGED_AFTER_S * RATE_HZ]
         self._waiting = [answer for answer in self._waiting if answer not in due]
         evidence = [*map(self._widened, own), *map(self._judge, sorted(due, key=lambda a: a.span.start))]
@@ -97,13 +98,13 @@ class SecondOpinionStage:
             step.last or self._unsettled[0].end <= step.now - LONGEST_CHOICE_S * RATE_HZ
         ):
             window = self._unsettled.popleft()
-            if all(_apart_s(window, answer.span) >= 0 for answer in self._answers):
+            if all(_apart_s(window, span) >= 0 for span, _ in self._heard):
                 evidence.append(self._widened(window, unheard=True))
         forgotten = step.now - (LONGEST_CHOICE_S + _SUPPORT_S) * RATE_HZ
         while self._own and self._own[0].end < forgotten:
             self._own.popleft()
-        while self._answers and self._answers[0].span.end < forgotten:
-            self._answers.popleft()
+        while self._heard and self._heard[0][0].end < forgotten:
+            self._heard.popleft()
         if step.last:
             self._restart()
         return evidence
@@ -114,21 +115,21 @@ class SecondOpinionStage:
         outputs = self.model.run_pair(*audio) if len(run) == 2 else (self.model.run_whole(audio[0]),)
         whole, answers = len(run) == 1, []
         for span, output in zip(run, outputs, strict=True):
-            rough = rough_logits(predictors(output.logits), whole) if self._fusion else output.logits.mean(0)
+            values = predictors(output.logits) if self._fusion else {}
+            rough = rough_logits(values, whole) if self._fusion else output.logits.mean(0)
             span.named = bool(self._classes.by_label(rough, output, whole).max() > 0)
-            answers.append(_Answer(span, output, whole, rough))
+            answers.append(_Answer(span, output, whole, values, rough))
         return answers
 
     def _judge(self, answer: _Answer) -> Evidence:
         span = answer.span
-        others = [a for a in self._answers if a is not answer and _apart_s(a.span, span) <= _SUPPORT_S]
         near = sorted(
             (e for e in self._own if _apart_s(e, span) <= _OWN_REACH_S), key=lambda e: _apart_s(e, span)
         )
         logits = answer.rough
         if self._fusion:
-            adjacent = [a.rough for a in others if _apart_s(a.span, span) <= _ADJACENT_S]
-            values = predictors(answer.output.logits) | context(logits, [a.rough for a in others], adjacent)
+            others = [(_apart_s(other, span), rough) for other, rough in self._heard if other is not span]
+            values = answer.predictors | context(logits, [each for each in others if each[0] <= _SUPPORT_S])
             logits = self._fusion.logits(values, answer.whole)
             own = np.max([np.full(self._species, -np.inf, np.float32), *(e.logits for e in near)], axis=0)
             own = np.clip(own, *OWN_LIMITS)

@@ -30,12 +30,14 @@ from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
-_CNN_WEIGHTS = {"bias": -1.5, "hmm_lead": 1.3, "hmm_fit": 0.15, "cnn_window": 0.3, "cnn_share": 1.1}
+_CNN_WEIGHTS = {"bias": -1.9, "hmm_standing": 1.4, "hmm_rank": 0.35}
+_CNN_WEIGHTS |= {"cnn_window": 0.55, "cnn_share": 1.75, "cnn_rejected": -0.5}
 _WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
 _WARY_CNN_WEIGHTS = {"bias": -5.3, "hmm_lead": 2.3, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0}
 _WARY_CNN_WEIGHTS |= {"cnn_window": 0.45, "cnn_recent": 0.55}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
+_BIAS_RIDGE, _RIDGE = 2, 30  # a few dozen recordings of the commonest species can tell little but the bias
 _LOWEST, _HIGHEST = 0.5, 0.9
 # Each limit forgives one error, or in a small set the worst clip alone would set the threshold.
 _MOST_WRONG_NAMES, _MOST_OTHERS_ALERTING, _MOST_INCIDENTS_AN_HOUR = 0.1, 0.1, 1.0
@@ -109,10 +111,11 @@ def fit_weights(sets: Sequence[ValidationSet], usual: Doubles) -> Doubles:
         return usual
     heard = [pair for each in sets for pair in zip(each.predictors, each.truth, strict=True) if len(pair[0])]
     weights, truth = usual, np.concatenate([truth for _, truth in heard])
+    ridge = [_BIAS_RIDGE, *[_RIDGE] * (len(usual) - 1)]
     for _ in range(6):
         # Near-best windows share the blame, or the fit would jump between them for ever.
         best = [np.einsum("ws,wsp->sp", softmax(_SHARPNESS * own @ weights, axis=0), own) for own, _ in heard]
-        weights, _ = fit_logistic(np.concatenate(best), truth, 2, prior=usual, bias_ridge=1e9)
+        weights, _ = fit_logistic(np.concatenate(best), truth, ridge, prior=usual, bias_ridge=1e9)
     return weights
 
 

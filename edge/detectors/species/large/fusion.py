@@ -16,6 +16,8 @@ FORMAT = 1
 OWN_LIMITS = (-9.0, 3.0)
 _USUAL_LEVEL = -15.0
 _SUPPORT_LIMITS, _MOST_DISSENT = (-4.0, 2.0), 3.0
+_ADJACENT_S, _FADING_S, _ROOT = 3.0, 15.0, 0.3
+_SOFTENING = 0.6
 
 
 def predictors(logits: Floats) -> dict[str, Floats]:
@@ -25,11 +27,12 @@ def predictors(logits: Floats) -> dict[str, Floats]:
     odds = np.exp(mean - mean[first])
     rivals = np.full_like(mean, mean[first] + np.log(odds.sum()))
     rivals[first] = mean[second] + np.log(np.exp(np.delete(mean, first) - mean[second]).sum())
+    softened = np.exp(_SOFTENING * (logits - logits.max(axis=1, keepdims=True)))
     return {
         "bias": np.ones_like(mean),
         "logit": mean,
-        # A short call is diluted by the rest of the window.
-        "peak": logits.max(axis=0) - mean,
+        # A short call is diluted by the rest of the window, but wins its own stretch of it.
+        "share": np.log((softened / softened.sum(axis=1, keepdims=True)).mean(axis=0) + 1e-9),
         # A faint bird gets a low logit, but so then does every other class.
         "rivals": rivals,
         # A clear sound drives all the other classes far down, and a faint one does not.
@@ -43,12 +46,17 @@ def rough_logits(values: Mapping[str, Floats], whole: bool) -> Floats:
     return np.asarray(rough, np.float32)
 
 
-def context(rough: Floats, recent: Sequence[Floats], adjacent: Sequence[Floats]) -> dict[str, Floats]:
-    """More predictors, from the rough logits of a span and of the other spans round it."""
+def context(rough: Floats, others: Sequence[tuple[float, Floats]]) -> dict[str, Floats]:
+    """More predictors, from the rough logits of a span, and of `others` with their seconds from it."""
+    gaps_s, rows = zip((0, rough), *others, strict=True)
+    every, apart_s = np.array(rows), np.maximum(gaps_s, 0, dtype=np.float32)
     least, most = _SUPPORT_LIMITS
+    nearness = np.exp(-apart_s / _FADING_S)
     return {
-        "support": np.max([np.full_like(rough, least), *recent], axis=0).clip(max=most) - least,
-        "agreement": (np.mean([rough, *adjacent], axis=0) - rough).clip(-_MOST_DISSENT, _MOST_DISSENT),
+        "support": every[1:].max(axis=0, initial=least).clip(max=most) - least,
+        "agreement": (every[apart_s <= _ADJACENT_S].mean(axis=0) - rough).clip(-_MOST_DISSENT, _MOST_DISSENT),
+        # A mean of roots, so that several fair spans count for more than one sure one.
+        "recent": np.log(nearness @ (1 + np.exp(-every.clip(-60))) ** -_ROOT / nearness.sum()) / _ROOT,
     }
 
 
