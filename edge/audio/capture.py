@@ -17,6 +17,7 @@ import time
 from typing import Any
 
 from edge.audio.ring import SAMPLE_BYTES, Ring
+from edge.system.memory import give_back_memory
 
 _RATES_HZ = (48_000, 44_100, 32_000, 24_000, 96_000, 22_050, 16_000, 192_000, 8_000)
 _PERIODS = 2
@@ -70,6 +71,7 @@ def _unload_unused_plugins() -> None:
     """To list the devices, ALSA loaded every plugin that is installed. With FFmpeg's, that is 11 MB."""
     with contextlib.suppress(OSError):
         ctypes.CDLL("libasound.so.2").snd_config_update_free_global()
+    give_back_memory()
 
 
 def _die_with_parent() -> None:

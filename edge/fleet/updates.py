@@ -14,7 +14,7 @@ from edge.config.file import load_config
 from edge.fleet import keys
 from edge.fleet.record import FILE_NAME, KEYS, FleetRecord
 from edge.models.bundle import MANIFEST, Bundle
-from edge.mqtt.broker import explain
+from edge.mqtt.client import explain
 from edge.mqtt.connection import NO_RETAIN, Connection, Publication
 from edge.mqtt.messages import update
 from edge.mqtt.messages.status import Status

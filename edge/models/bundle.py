@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from edge.system.errors import InputError
+from edge.system.settings import FileName
 from edge.system.storage import write_atomically
 
 FORMAT = 1
@@ -61,7 +62,7 @@ class Manifest(BaseModel):
     regions: dict[str, Region | None] = {}
     common_names: dict[str, str] = {}
     credits: tuple[str, ...] = ()
-    sha256: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], str] = {}
+    sha256: dict[FileName, str] = {}
     """By file name; `save_bundle` fills it in."""
 
     @model_validator(mode="after")

@@ -19,7 +19,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from edge.mqtt.broker import MqttSettings, new_client
+from edge.mqtt.broker import MqttSettings
+from edge.mqtt.client import new_client
 
 NO_RETAIN = "the broker keeps no retained messages, which the status needs; switch on its retain_available"
 

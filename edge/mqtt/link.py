@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edge.mqtt.backoff import Backoff
-from edge.mqtt.broker import MqttSettings, explain
+from edge.mqtt.broker import MqttSettings
 from edge.mqtt.budget import CONNECT_BYTES, PING_BYTES, Budget, LinkSettings, size_of
 from edge.mqtt.clash import ClashWatch
+from edge.mqtt.client import explain
 from edge.mqtt.connection import NO_RETAIN, Connection, Publication
 from edge.mqtt.dispatch import AlertPublication, Dispatch
 from edge.mqtt.messages.fields import MAX_MESSAGE_BYTES

@@ -193,7 +193,7 @@ class Store:
         # Without secure_delete, salvage would find stale copies of rows that have moved.
         self._db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            " PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST"
+            " PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST; PRAGMA cache_size = -400"
         )
         if version != FORMAT:
             tables = "" if schema else f"{_SCHEMA} INSERT INTO outbox VALUES ('{secrets.token_hex(4)}', 0);"

@@ -10,7 +10,7 @@ from edge.analysis.plan import Plan, load_plan
 from edge.audio.health import DEAFNESS, INSPECT_S
 from edge.audio.microphone import Microphone
 from edge.config.file import Config
-from edge.mqtt.broker import explain
+from edge.mqtt.client import explain
 from edge.mqtt.connection import NO_RETAIN, Connection, Publication
 from edge.mqtt.link import SESSION_EXPIRY_S
 from edge.mqtt.messages.alert import Alert, new_id

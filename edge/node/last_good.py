@@ -8,7 +8,8 @@ from pathlib import Path
 
 from edge.config.file import Config, parse_config
 from edge.config.node import default_state_dir
-from edge.mqtt.broker import MqttSettings, new_client
+from edge.mqtt.broker import MqttSettings
+from edge.mqtt.client import new_client
 from edge.system.errors import InputError
 from edge.system.storage import write_atomically
 

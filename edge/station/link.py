@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edge.mqtt.backoff import Backoff
-from edge.mqtt.broker import MqttSettings, explain, new_client
+from edge.mqtt.broker import MqttSettings
+from edge.mqtt.client import explain, new_client
 from edge.mqtt.connection import Connection, Publication
 from edge.mqtt.messages.requests import Reply
 from edge.mqtt.messages.topics import Topics

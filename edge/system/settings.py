@@ -48,7 +48,10 @@ OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else
 
 
 def matching(pattern: str, advice: str) -> AfterValidator:
-    """A check on text whose error gives `advice`, where pydantic's own would print the pattern."""
+    """A check on text whose error gives `advice`, where pydantic's own would print the pattern.
+
+    pydantic's own also takes 80 kB of memory for each `\\w` that a pattern counts.
+    """
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
@@ -56,6 +59,9 @@ def matching(pattern: str, advice: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+FileName = Annotated[str, matching(r"\w[\w.-]{0,99}", "a name is up to 100 letters, digits, dots and dashes")]
 
 
 def read_secret(key: str, secret: SecretStr | None, file: Path | None) -> str | None:

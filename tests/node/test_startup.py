@@ -5,7 +5,7 @@ import pytest
 
 from edge.config.file import load_node_config
 from edge.models.bundle import shipped
-from edge.mqtt.broker import new_client
+from edge.mqtt.client import new_client
 from edge.node.last_good import LastGood
 from edge.node.setup import Setup
 from edge.node.startup import started

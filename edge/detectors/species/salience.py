@@ -21,7 +21,7 @@ _MOST_RISE = 10 ** (25 / 10)
 _BURST_WEIGHT = 0.5
 # Bins of 375 Hz, gathered into bands of about an octave.
 _BINS = np.arange(1, 21)
-_BAND_EDGES = (0, 2, 5, 10, 20)
+_BAND_EDGES = np.array([0, 2, 5, 10, 20])
 _TIME = np.arange(_BLOCK)[:, None] + 0.5
 _BASIS = (np.cos(np.pi * _TIME * _BINS / _BLOCK) * np.sin(np.pi * _TIME / _BLOCK) ** 2).astype(np.float32)
 
@@ -47,7 +47,7 @@ class Cell:
         """Crows, jays, ducks and drumming leave few tracks, but they do lift a whole octave."""
         # Frame by frame, since one large product would start BLAS threads.
         frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME // _BLOCK, _BLOCK)
-        total_db, centre, first = _bursts((frames @ _BASIS).reshape(-1, len(_BINS)))
+        total_db, centre, first = _bursts(frames @ _BASIS, _BAND_EDGES)
         if total_db:
             salience = _BURST_WEIGHT * total_db * _FRAME / RATE_HZ
             self._add(salience, start + _FRAME * centre, start + _FRAME * first)
@@ -59,20 +59,20 @@ class Cell:
 
 
 @numba.njit(cache=True)
-def _bursts(bins: Floats) -> tuple[float, float, int]:
-    """From spectra [blocks, bins]: the frames' summed rise in dB, its centre, and its first strong frame."""
-    blocks = _FRAME // _BLOCK
-    frames = len(bins) // blocks
-    power = np.zeros((len(_BAND_EDGES) - 1, frames))
-    squares = np.empty(bins.shape[1], np.float32)
+def _bursts(bins: Floats, edges: NDArray[np.int64]) -> tuple[float, float, int]:
+    """From [frames, blocks, bins]: the frames' summed rise in dB, its centre and its first strong frame."""
+    # Sizes come from the arrays: loops of known length are unrolled, into a megabyte of the compiler's code.
+    frames, blocks, _ = bins.shape
+    power = np.zeros((len(edges) - 1, frames))
+    squares = np.empty(bins.shape[2], np.float32)
     peak = 0.0
     for frame in range(frames):
         squares[:] = 0
-        for block in range(frame * blocks, (frame + 1) * blocks):
+        for block in range(blocks):
             for i in range(len(squares)):
-                squares[i] += bins[block, i] * bins[block, i]
+                squares[i] += bins[frame, block, i] * bins[frame, block, i]
         for band in range(len(power)):
-            for i in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
+            for i in range(edges[band], edges[band + 1]):
                 power[band, frame] += squares[i]
             peak = max(peak, power[band, frame])
     if peak == 0:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, RootModel
 
 from edge.mqtt.messages.fields import Count, Message, Name, Text
+from edge.system.settings import matching
 
 Ranges = Annotated[tuple[tuple[Count, Count], ...], Field(max_length=200)]
 """Runs of sequence numbers, first and last included."""
@@ -19,7 +20,7 @@ class ClipRequest(_Request):
     """Answered with Ogg Opus on the topic `clip/<alert>`, and a reply."""
 
     type: Literal["clip"] = "clip"
-    alert: Annotated[str, Field(max_length=64, pattern=r"^[\w-]+$")]  # A counted \w would take 5 MB.
+    alert: Annotated[str, matching(r"[\w-]{1,64}", "an id is up to 64 letters, digits and dashes")]
 
 
 class ResendRequest(_Request):

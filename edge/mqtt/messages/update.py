@@ -13,6 +13,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from edge.mqtt.messages.fields import Count, Message, Name, Text
+from edge.system.settings import FileName
 
 UpdateKind = Literal["sounds", "species", "settings"]
 UpdateState = Literal["downloading", "trying", "probation", "active", "failed", "refused"]
@@ -50,10 +51,7 @@ class Offer(Message):
     kind: UpdateKind
     serial: Count
     name: Name
-    files: Annotated[
-        dict[Annotated[str, Field(max_length=100, pattern=r"^\w[\w.-]*$")], OfferedFile],
-        Field(max_length=64),
-    ]
+    files: Annotated[dict[FileName, OfferedFile], Field(max_length=64)]
     """With none, the node goes back to what its own YAML file names."""
 
     @model_validator(mode="after")

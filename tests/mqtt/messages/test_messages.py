@@ -1,7 +1,6 @@
 import contextlib
 import gzip
 import json
-import re
 
 import pytest
 from hypothesis import given
@@ -71,8 +70,8 @@ def test_junk_is_a_value_error_or_a_valid_alert(leaf, junk):
 
 
 @pytest.mark.parametrize("message", [AnyRequest, Offer])
-def test_no_pattern_counts_word_characters_which_takes_pydantic_megabytes(message):
-    assert not re.search(r"\\w[^\"]*\{", json.dumps(message.model_json_schema()))
+def test_pydantic_compiles_no_class_of_all_letters_which_takes_megabytes(message):
+    assert "\\w" not in json.dumps(message.model_json_schema())
 
 
 @pytest.mark.parametrize("name", ["", "../outbox", "a" * 65])
