@@ -41,18 +41,19 @@ bench: $(VENV)/dev-installed
 # The shipped bundles. An interrupted run goes on from its checkpoints.
 models: sounds-model species-model
 
+# The ignored clip, from an unannotated Colombian forest, holds what looks like a real far shot.
 sounds-model: $(VENV)/dev-installed
 	$(BIN)/forest-edge train sounds $(DATA)/esc50 $(DATA)/threats \
 		--field $(DATA)/forest-shots --field $(DATA)/live-fire \
 		--as background $(DATA)/ambience --as background $(DATA)/forests \
 		--as bird_chirping $(DATA)/birds --as bird_chirping $(DATA)/other-birds --as bird_chirping $(DATA)/field-birds \
-		--forest-labels --folds 3 --validation-share 0.25 --steps 13000 --seed 0 --force -o edge/models/sounds
+		--ignore 20170328_185000 --forest-labels --folds 3 --validation-share 0.25 --steps 13000 --seed 0 --force -o edge/models/sounds
 
 species-model: $(VENV)/dev-installed
 	$(BIN)/forest-edge train species $(DATA)/birds --others $(DATA)/other-birds --others $(DATA)/esc50 \
 		--background $(DATA)/ambience --background $(DATA)/forests --background $(DATA)/forest-shots \
 		--ignore crow --ignore chirping_birds --ignore gunshot --ignore yellowstone-common-raven \
-		--region Europe 27 72 -32 60 --name europe-48 --seed 0 --field $(DATA)/field-birds --steps 16000 \
+		--region Europe 27 72 -32 60 --name europe-48 --seed 0 --field $(DATA)/field-birds --steps 26000 \
 		-o edge/models/species --force
 	$(BIN)/python -m benchmarks.second_opinion.fit --data $(DATA)
 

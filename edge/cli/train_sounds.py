@@ -26,6 +26,7 @@ from edge.system.errors import InputError
     multiple=True,
     help="A dataset from fixed recorders, whose shots come with their own distance and noise floor.",
 )
+@click.option("--ignore", multiple=True, metavar="NAME", help="Leave out a label, a group or a file's stem.")
 @click.option("--fine-tune", is_flag=True, help="Add to the shipped model instead of starting afresh.")
 @click.option("--base", type=FOLDER, help="Fine-tune this bundle instead of the shipped one.")
 @click.option("--forest-labels", is_flag=True, help="Report only FSC22's classes; the rest are look-alikes.")
@@ -57,6 +58,7 @@ def command(
     datasets: tuple[Path, ...],
     relabelled: tuple[tuple[str, Path], ...],
     field: tuple[Path, ...],
+    ignore: tuple[str, ...],
     fine_tune: bool,
     base: Path | None,
     forest_labels: bool,
@@ -88,7 +90,7 @@ def command(
         raise InputError(f"{folds} folds need a --validation-share of at most {1 / folds:.2f}")
     if start:  # a site's own clips are from its fixed recorders
         datasets, field = (), (*datasets, *field)
-    corpus = gather(datasets, field, relabelled, merge=forest_labels or bool(start))
+    corpus = gather(datasets, field, relabelled, merge=forest_labels or bool(start), ignore=ignore)
     claim_folder(out, force)
 
     load_tensorflow()

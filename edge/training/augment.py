@@ -29,13 +29,15 @@ def waver(samples: Samples, rng: Generator) -> Samples:
     return np.asarray(np.interp(at[at < len(samples)], np.arange(len(samples)), samples), np.float32)
 
 
-def reverberate(samples: Samples, rng: Generator, decay_s: float, direct_db: float) -> Samples:
+def reverberate(
+    samples: Samples, rng: Generator, decay_s: float, direct_db: float, longest_rise_s: float = 0.04
+) -> Samples:
     """Scatter off trunks, with a few echoes off slopes. The result is longer by the tail.
 
     `decay_s` is the time to fall by 60 dB, and `direct_db` the direct sound's energy over the tail's.
     """
     time_s = np.arange(int(0.8 * decay_s * RATE_HZ) + 2, dtype=np.float32) / RATE_HZ
-    envelope = np.exp(-6.9 * time_s / decay_s) * -np.expm1(-time_s / log_uniform(rng, 0.001, 0.04))
+    envelope = np.exp(-6.9 * time_s / decay_s) * -np.expm1(-time_s / log_uniform(rng, 0.001, longest_rise_s))
     for delay in rng.integers(1, len(time_s), rng.integers(4)):
         spread_s = log_uniform(rng, 0.005, 0.15)
         envelope[delay:] += rng.uniform(0.3, 2) * envelope[delay] * np.exp(-time_s[:-delay] / spread_s)
@@ -49,17 +51,22 @@ def reverberate(samples: Samples, rng: Generator, decay_s: float, direct_db: flo
 
 
 def through_forest(samples: Samples, rng: Generator) -> Samples:
-    """A bang as a recorder hears it through a kilometre of trees: a low thud with a long tail.
+    """A loud sound through a kilometre of trees, which make of a bang a low thud, mostly with a long tail.
 
-    Hardly any direct sound is left. Leaves take the treble, and take more of it from later arrivals;
+    Leaves take the treble, and take more of it from later arrivals;
     soft ground and a small microphone take the deepest bass.
     """
-    thud = reverberate(samples, rng, log_uniform(rng, 0.25, 1.5), rng.uniform(-25, 0))
-    tail = reverberate(samples, rng, rng.uniform(1.5, 4.5), -40)
-    tail = equalise(tail, rng.uniform(-16, -2) - rng.uniform(3, 15) * CURVE_HZ / 1000)
+    if rng.random() < 0.2:  # from behind a ridge, it swells
+        thud = reverberate(samples, rng, rng.uniform(0.6, 2), -30, longest_rise_s=0.5)
+    else:
+        thud = reverberate(samples, rng, rng.uniform(0.15, 1.5), rng.uniform(-18, 5))
+    tail = reverberate(samples, rng, rng.uniform(2, 5), -40, longest_rise_s=0.2)
+    tail_db = rng.uniform(-12, 6) if rng.random() < 0.65 else rng.uniform(-35, -12)
+    tail = equalise(tail, tail_db - rng.uniform(1, 10) * CURVE_HZ / 1000)
     tail[: len(thud)] += thud[: len(tail)]
-    bass_db = -10 * np.log10(1 + (log_uniform(rng, 60, 500) / (CURVE_HZ + 1)) ** rng.uniform(2, 5))
-    return equalise(tail, bass_db + distance_db(CURVE_HZ, rng, log_uniform(rng, 6, 35)))
+    lowest_hz = rng.uniform(40, 600) if rng.random() < 0.75 else 30
+    bass_db = -10 * np.log10(1 + (lowest_hz / (CURVE_HZ + 1)) ** rng.uniform(2, 5))
+    return equalise(tail, bass_db + distance_db(CURVE_HZ, rng, log_uniform(rng, 4, 35)))
 
 
 def distance_db(frequency_hz: Hertz, rng: Generator, loss_db_per_khz: float) -> Decibels:

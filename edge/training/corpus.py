@@ -77,14 +77,14 @@ class Corpus:
 def read_corpus(
     sources: Iterable[tuple[str, Path]], ignore: Sequence[str] = (), unlabelled: Sequence[str] = ()
 ) -> Corpus:
-    """The training clips of each (role, path), without the labels and groups in `ignore`.
+    """The training clips of each (role, path), without the labels, groups and file stems in `ignore`.
 
     Datasets in the `unlabelled` roles need no labels: one may be a plain folder of recordings.
     """
     corpus = Corpus([Dataset(path, role, _read(path, role in unlabelled)) for role, path in sources])
-    names = {clip: {label_key(clip.label), label_key(clip.group)} for clip in corpus.clips()}
+    names = {clip: {*map(label_key, (clip.label, clip.group, clip.path.stem))} for clip in corpus.clips()}
     if unknown := [name for name in ignore if not any(label_key(name) in own for own in names.values())]:
-        raise InputError(f"--ignore {unknown[0]}: no dataset has this label or group")
+        raise InputError(f"--ignore {unknown[0]}: no dataset has this label, group or file")
     usable = {clip for clip in for_training(corpus.clips()) if names[clip].isdisjoint(map(label_key, ignore))}
     if not usable:
         raise InputError("there is nothing to train on: give a dataset with clips that are not marked test")

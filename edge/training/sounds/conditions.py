@@ -24,17 +24,17 @@ class Conditions:
     hard_share: float
     """Of foregrounds, for stretches of background that resemble a threat."""
     decoy_share: float
-    """Of foregrounds, for each of synthetic faults, look-alikes and transients."""
+    """Of foregrounds, for synthetic faults and for look-alikes. Transients have twice as much."""
     borrow_backgrounds: bool
     """Whether clips of birds, rain and the like serve as backgrounds too."""
-    field_share: float = 0.5
+    field_share: float = 0.42
     """Of shots, for those from fixed recorders."""
-    far_share: float = 0.4
+    far_share: float = 0.5
     """Of close shots, for those that are sent through a forest."""
 
 
 CONDITIONS = {
-    "forest": Conditions((-4, 26), 0.65, 0.6, 0.1, 0.2, 0.3, 0.14, 0.17, 0.035, True),
+    "forest": Conditions((-4, 26), 0.65, 0.6, 0.1, 0.2, 0.34, 0.15, 0.14, 0.033, True),
     # For sounds recorded from nearby, as in ESC-50 and FSC22.
     "close": Conditions((15, 70), 0.1, 0.15, 0.01, 0.45, 0, 0, 0, 0.005, False, far_share=0),
 }

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from edge.audio.samples import RATE_HZ, Samples
+from edge.audio.samples import RATE_HZ, Doubles, Samples
 from edge.audio.synthetic import engine, wander
-from edge.training.augment import CURVE_HZ, coloured_noise, equalise, log_uniform, overdrive
+from edge.training.augment import CURVE_HZ, coloured_noise, equalise, log_uniform, overdrive, reverberate
 
 _LENGTH = 5 * RATE_HZ
 
@@ -66,18 +66,31 @@ def knocks(rng: Generator) -> Samples:
 
 def drumming(rng: Generator) -> Samples:
     """A woodpecker's roll, which often quickens and fades. Among trees it blurs into a burst with a tail."""
-    time_s = np.arange(RATE_HZ // 10) / RATE_HZ
-    pitch_hz, ring_s = log_uniform(rng, 350, 1600), log_uniform(rng, 0.003, 0.02)
-    ringing = np.zeros(len(time_s))
-    for ratio in (1, *rng.uniform(0.6, 4, 5)):
-        ringing += rng.random() / ratio * np.sin(2 * np.pi * pitch_hz * ratio * time_s)
-    rasp = _band(len(time_s), pitch_hz, rng.uniform(0.5, 2), rng) * log_uniform(rng, 0.2, 4)
-    strike = (ringing + rasp) * np.exp(-time_s / ring_s)
     count = int(log_uniform(rng, 6, 32))
     gaps_s = rng.uniform(0.04, 0.075) * np.linspace(1, rng.uniform(0.55, 1.05), count)
     levels_db = -rng.uniform(0, 24) * np.linspace(0, 1, count) ** rng.uniform(1, 3) + rng.normal(0, 1, count)
+    return _pecks(np.cumsum(gaps_s), levels_db, log_uniform(rng, 0.003, 0.02), rng)
+
+
+def double_knock(rng: Generator) -> Samples:
+    """The large woodpeckers of the tropics strike twice. From afar, only that tells them from a shot."""
+    times_s = np.array((0.02, 0.02 + rng.uniform(0.06, 0.105)))
+    pair = _pecks(times_s, np.array((0, rng.uniform(-6, 2))), log_uniform(rng, 0.002, 0.009), rng)
+    pair = reverberate(pair[: RATE_HZ // 4], rng, rng.uniform(0.5, 1.4), rng.uniform(-4, 7))
+    return equalise(pair, -rng.uniform(2, 14) * CURVE_HZ / 1000)
+
+
+def _pecks(times_s: Doubles, levels_db: Doubles, ring_s: float, rng: Generator) -> Samples:
+    """A bill on one trunk."""
+    time_s = np.arange(RATE_HZ // 10) / RATE_HZ
+    pitch_hz = log_uniform(rng, 350, 1400)
+    ringing = np.zeros(len(time_s))
+    for ratio in (1, *rng.uniform(0.6, 4, 5)):
+        ringing += rng.random() / ratio * np.sin(2 * np.pi * pitch_hz * ratio * time_s)
+    rasp = _band(len(time_s), pitch_hz, rng.uniform(0.5, 2), rng) * log_uniform(rng, 0.4, 8)
+    strike = (ringing + rasp) * np.exp(-time_s / ring_s)
     sound = np.zeros(3 * RATE_HZ, np.float32)
-    for at, level_db in zip((np.cumsum(gaps_s) * RATE_HZ).astype(int), levels_db, strict=True):
+    for at, level_db in zip((times_s * RATE_HZ).astype(int), levels_db, strict=True):
         sound[at : at + len(strike)] += strike * 10 ** (level_db / 20)
     return sound
 
@@ -103,6 +116,19 @@ def taps(rng: Generator) -> Samples:
         thump = np.sin(2 * np.pi * case_hz * rng.uniform(0.8, 1.25) * time_s) * np.exp(-time_s / ring_s)
         click = rng.standard_normal(len(time_s)) * np.exp(-time_s / (ring_s * rng.uniform(0.1, 0.7)))
         sound[at : at + len(time_s)] += (thump * rng.random() + click) * log_uniform(rng, 0.05, 1)
+    return sound
+
+
+def drips(rng: Generator) -> Samples:
+    """Water into a puddle: a splash, and then a bubble that rings higher as it rises."""
+    time_s = np.arange(RATE_HZ // 4) / RATE_HZ
+    sound = np.zeros(_LENGTH + 2 * len(time_s), np.float32)
+    for at in rng.integers(_LENGTH, size=int(log_uniform(rng, 1, 20))):
+        splash = _band(len(time_s), log_uniform(rng, 400, 4000), 3, rng) * log_uniform(rng, 0.05, 1)
+        sound[at:][: len(time_s)] += splash * np.exp(-time_s / log_uniform(rng, 0.002, 0.03))
+        cycles = log_uniform(rng, 250, 2000) * time_s * (1 + log_uniform(rng, 0.5, 10) * time_s)
+        bubble = np.sin(2 * np.pi * cycles) * np.exp(-time_s / log_uniform(rng, 0.008, 0.05))
+        sound[at + rng.integers(RATE_HZ // 12) :][: len(time_s)] += bubble * rng.uniform(0.3, 1)
     return sound
 
 
@@ -168,5 +194,7 @@ def buzz(rng: Generator) -> Samples:
 FAULTS = (noise, clicks, hum, splices)
 """These arise in the microphone, and so never pass through the forest."""
 LOOK_ALIKES = (motor, lorry, bellows, buzz)
-TRANSIENTS = (knocks, drumming, bursts, taps, treefall)
+TRANSIENTS = (knocks, drumming, double_knock, double_knock, bursts, taps, drips, treefall)
 """What a forest holds that passes for a shot, and that recordings of birds have too little of."""
+AS_HEARD = (taps, drips, double_knock)
+"""These have all the reverberation that they should. With more, they would be shots."""

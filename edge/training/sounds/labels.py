@@ -18,7 +18,11 @@ _CLOSE = "close"
 
 
 def gather(
-    datasets: Sequence[Path], field: Sequence[Path], relabelled: Sequence[tuple[str, Path]], merge: bool
+    datasets: Sequence[Path],
+    field: Sequence[Path],
+    relabelled: Sequence[tuple[str, Path]],
+    merge: bool,
+    ignore: Sequence[str] = (),
 ) -> Corpus:
     """Every clip of a `relabelled` dataset takes the label that is given with it.
 
@@ -27,7 +31,7 @@ def gather(
     """
     renamed = [(RELABELLED + label_of(label), path) for label, path in relabelled]
     sources = [*((_CLOSE, path) for path in datasets), *((FIELD, path) for path in field), *renamed]
-    corpus = read_corpus(sources, unlabelled=[role for role, _ in renamed])
+    corpus = read_corpus(sources, ignore, unlabelled=[role for role, _ in renamed])
     meanings = Counter(map(label_of, set(map(column_name, corpus.labels(_CLOSE, FIELD)))))
 
     def spelt(clip: Clip, role: str) -> Clip:

@@ -21,10 +21,10 @@ _USES_OF_A_TAKE = {"gunshot": 14, "chainsaw": 14, BACKGROUND: 80}
 _USES_OF_OTHER_TAKES = 28
 # Bounded, since a recording that is taken to be free of threats may hold a real one.
 _MINING_BOOST = 12
-_SYNTHETIC_SHARE = 0.1
+_SYNTHETIC_SHARE = 0.13
 # Only what is very loud carries a kilometre. A door's slam from so far would pass for a shot, and teach
 # that far shots are none.
-_CARRYING = {"gunshot": 1, "thunderstorm": 0.6}
+_CARRYING = {"gunshot": 1, "thunderstorm": 0.6, "chainsaw": 0.5}
 
 
 class SoundPool:
@@ -79,7 +79,11 @@ class SoundPool:
 
 def _label_shares(counts: Counter[str], conditions: Conditions) -> dict[str, float]:
     """Labels with no share of their own divide the rest, by the root of their number of recordings."""
-    fixed = dict.fromkeys((FAULT, DECOY, TRANSIENT), conditions.decoy_share)
+    fixed = {
+        FAULT: conditions.decoy_share,
+        DECOY: conditions.decoy_share,
+        TRANSIENT: 2 * conditions.decoy_share,
+    }
     fixed |= {"gunshot": conditions.shot_share, "chainsaw": conditions.saw_share, HARD: conditions.hard_share}
     fixed = {label: share for label, share in fixed.items() if share and label in counts}
     sizes = {label: count**0.5 for label, count in counts.items() if label not in fixed}

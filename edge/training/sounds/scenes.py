@@ -36,6 +36,8 @@ _JUDGED = slice(MEMORY_FRAMES, _FRAMES - UNJUDGED_FRAMES)
 _FAINT_CELLS, _AUDIBLE_CELLS = 8, 25
 # Deflections: noise alone reaches the first, and at the second a thud is plain on a spectrogram.
 _INAUDIBLE, _PLAIN = 4.5, 9.0
+# What comes from afar is seldom loud.
+_FAR_SLOPE, _FAR_LOSS_DB = 0.78, 2.2
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ class SoundScenes:
                 as_it_is = take.far or source.label == FAULT
                 distance = self._distances.draw(0 if as_it_is else conditions.distant_share)
                 frames, at = self._place(take)
-                foreground = _layer(take, frames, microphone * distance, snr_db)
+                level_db = _FAR_SLOPE * snr_db - _FAR_LOSS_DB if take.far else snr_db
+                foreground = _layer(take, frames, microphone * distance, level_db)
                 snr_db += rng.uniform(-10, 10)
             foregrounds.append(foreground)
             anchor = anchor or at

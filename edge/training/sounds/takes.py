@@ -7,11 +7,12 @@ from numpy.random import Generator
 
 from edge.audio.samples import RATE_HZ, Floats, Samples
 from edge.datasets.taxonomy import BACKGROUND
+from edge.detectors.kinds import THREATS
 from edge.detectors.sounds.features import FINE_EVERY, FINE_FRAME, MEL, STEP_FRAMES, Spectra
 from edge.dsp.spectrogram import Power
 from edge.training import augment
-from edge.training.sounds.decoys import taps
-from edge.training.sounds.sources import FAULT, Recorded
+from edge.training.sounds.decoys import AS_HEARD
+from edge.training.sounds.sources import DECOY, FAULT, Recorded
 
 CENTRES_HZ = MEL.edges_hz[1:-1]
 _WIDTHS = np.gradient(CENTRES_HZ) / np.gradient(CENTRES_HZ)[0]
@@ -23,7 +24,10 @@ BLAST_BANDS = slice(1, int(np.searchsorted(CENTRES_HZ, 2000)))
 
 _LONGEST = 5 * RATE_HZ
 _DRY_SHOT_SHARE = 0.2
+_VOLLEY_SHARE = 0.12
 _LULL_FRAMES = 36
+# Other sounds are heard only from nearby, where their echo is weak. A knock with a shot's tail is a shot.
+_LOUD = (*THREATS, "thunderstorm", "vehicle_engine", "helicopter", "siren", DECOY)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ def render(source: Recorded, rng: Generator, reverberant_share: float, far_share
         # Most recorded shots ring on, but one from a small gun or in the open does not.
         samples = dampen(samples, augment.log_uniform(rng, 0.02, 0.15))
         reverberant_share /= 2
+    if is_close and source.label == "gunshot" and rng.random() < _VOLLEY_SHARE:
+        samples = volley(samples, rng)
     if not source.synthetic and rng.random() < 0.85:
         octaves = rng.triangular(-0.35, 0, 0.35) if is_foreground else rng.triangular(-0.8, 0, 0.5)
         samples = augment.change_speed(np.pad(samples, (0, 64)), 2**octaves)
@@ -66,9 +72,10 @@ def render(source: Recorded, rng: Generator, reverberant_share: float, far_share
     reverberant_share *= 1 if is_close else 0.3
     if far:
         samples = augment.through_forest(samples, rng)
-    elif is_foreground and source.make is not taps and rng.random() < reverberant_share:
-        decay_s = augment.log_uniform(rng, 0.3, 3)
-        wet = augment.reverberate(samples, rng, decay_s, direct_db=rng.uniform(-15, 12))
+    elif is_foreground and source.make not in AS_HEARD and rng.random() < reverberant_share:
+        longest_s, least_db = (3, -15) if source.field or source.label in _LOUD else (1.2, -3)
+        decay_s = augment.log_uniform(rng, 0.3, longest_s)
+        wet = augment.reverberate(samples, rng, decay_s, direct_db=rng.uniform(least_db, 12))
         samples = wet if is_close else wet[: len(samples)]
     if rng.random() < 0.1:
         samples = augment.overdrive(samples, rng.uniform(3, 24 if is_close else 12))
@@ -101,6 +108,17 @@ def dampen(samples: Samples, decay_s: float) -> Samples:
     kept = samples[: onset + int(10 * decay_s * RATE_HZ)]
     since_s = np.maximum(np.arange(len(kept)) - onset, 0) / RATE_HZ
     return np.asarray(kept * np.exp(-since_s / decay_s), np.float32)
+
+
+def volley(samples: Samples, rng: Generator) -> Samples:
+    """The first loud bang, several times, as from an automatic or a quick trigger."""
+    onset = max(int(np.argmax(np.abs(samples) >= 0.6 * np.abs(samples).max())) - RATE_HZ // 100, 0)
+    shot, gap_s = samples[onset:][: 2 * RATE_HZ], augment.log_uniform(rng, 0.08, 0.5)
+    gaps_s = gap_s * rng.normal(1, 0.02 if gap_s < 0.15 else 0.12, rng.integers(3, 9))
+    sound = np.zeros(int(gaps_s.sum() * RATE_HZ) + len(shot) + 1, np.float32)
+    for at in (np.cumsum(gaps_s) * RATE_HZ).astype(int):
+        sound[at : at + len(shot)] += shot * rng.uniform(0.7, 1)
+    return sound
 
 
 def before_foreground(samples: Samples) -> Samples:

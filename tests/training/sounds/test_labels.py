@@ -24,3 +24,10 @@ def test_a_relabelled_dataset_takes_one_label_and_is_split_by_source(class_folde
 def test_test_clips_are_never_trained_on(class_folders):
     with pytest.raises(InputError, match="nothing to train on"):
         gather([class_folders({"test/axe": 500})], [], [], False)
+
+
+def test_one_file_can_be_left_out_by_its_stem(class_folders):
+    data = class_folders({"axe": 500})
+    next(data.rglob("*.wav")).rename(data / "axe" / "unmarked_shot.wav")
+    every, kept = (gather([data], [], [], False, ignore).clips() for ignore in ((), ["unmarked_shot"]))
+    assert [clip.path.stem for clip in set(every) - set(kept)] == ["unmarked_shot"]

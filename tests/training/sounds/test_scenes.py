@@ -12,7 +12,7 @@ from edge.training.sounds.labels import gather
 from edge.training.sounds.pool import SoundPool
 from edge.training.sounds.scenes import SoundScenes
 from edge.training.sounds.sources import Recorded, read_pieces
-from edge.training.sounds.takes import before_foreground, dampen, render
+from edge.training.sounds.takes import before_foreground, dampen, render, volley
 
 TIME_S = np.arange(RATE_HZ // 2, dtype=np.float32) / RATE_HZ
 BEEP = Recorded("beep", "a", lambda _: np.sin(2 * np.pi * 1000 * TIME_S))
@@ -82,6 +82,13 @@ def test_a_dampened_shot_keeps_its_onset_and_loses_its_tail():
     dry = dampen(shot, decay_s=0.05)
     assert np.array_equal(dry[:1001], shot[:1001])
     assert np.abs(dry[1000 + RATE_HZ // 4 :]).max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_volley_has_more_rounds_than_a_woodpeckers_double_knock(seed):
+    shot = np.concatenate((np.zeros(5000), [1], np.zeros(100))).astype(np.float32)
+    rounds = np.flatnonzero(volley(shot, np.random.default_rng(seed)))
+    assert len(rounds) >= 3 and np.diff(rounds).min() > 0.07 * RATE_HZ
 
 
 def test_a_class_of_digital_silence_is_refused_by_name(class_folders):
