@@ -1,16 +1,12 @@
 """What fine-tuning gained and lost, and the refusal of a model that has gone deaf."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 
-from edge.analysis.detectors import sounds_detector
-from edge.analysis.scorer import Detector, Waveform
+from edge.analysis.scorer import EvidenceTable
 from edge.datasets.taxonomy import BACKGROUND
 from edge.detectors.kinds import THREATS
-from edge.evaluation.scorer import score_clips
-from edge.models.bundle import Bundle
 from edge.pipeline.incidents import logit_of
 from edge.system.errors import InputError
 from edge.training.sounds.calibrate import LabelFit
@@ -25,26 +21,21 @@ _FEWEST_STORED = 10
 
 
 def compare(
-    base: Bundle,
-    draft: Detector,
+    before: Mapping[Recorded, EvidenceTable],
+    after: Mapping[Recorded, EvidenceTable],
     old: Sequence[TrainedNetwork],
     new: Sequence[TrainedNetwork],
     fits: Mapping[str, LabelFit],
-    pieces: Sequence[Recorded],
 ) -> str:
-    """`draft` is the new listener, not yet calibrated. The site's clips are those that it learned from."""
-    audio = [Waveform(partial(piece.make, np.random.default_rng(0))) for piece in pieces]
-    before, after = (
-        np.array([each.evidence.scores for each in score_clips(detector, audio)])
-        for detector in (sounds_detector(base), draft)
-    )
-    truth = np.array([piece.label for piece in pieces])
+    """What the old listener and the new, not yet calibrated, heard in the clips that it learned from."""
+    old_peaks, new_peaks = (np.array([each.scores for each in heard.values()]) for heard in (before, after))
+    truth = np.array([piece.label for piece in before])
     stored = [[_stored_logits(each) for each in networks] for networks in (old, new)]
     lines, deaf = [], False
     for label in (threat for threat in THREATS if threat in fits):
-        fit, column = fits[label], base.manifest.labels.index(label)
+        fit, column = fits[label], list(fits).index(label)
         least = (logit_of(fit.threshold) - fit.bias) / fit.scale
-        fired, fires = before[:, column] >= logit_of(fit.threshold), after[:, column] >= least
+        fired, fires = old_peaks[:, column] >= logit_of(fit.threshold), new_peaks[:, column] >= least
         was, now = (np.concatenate(logits)[:, old[0].outputs.index(label)] >= least for logits in stored)
         real, false = truth == label, truth == BACKGROUND
         lines += [

@@ -23,7 +23,7 @@ from edge.training.sounds.bundle import SoundsRecipe, save_sounds
 from edge.training.sounds.calibrate import LabelFit, fit_label, run_trials
 from edge.training.sounds.comparison import CHECKED_WINDOWS, compare
 from edge.training.sounds.loss import detection_loss
-from edge.training.sounds.mining import hard_negatives
+from edge.training.sounds.mining import hard_negatives, hear
 from edge.training.sounds.network import MOMENTS, build_head
 from edge.training.sounds.quantise import draft_detector, int8_head
 from edge.training.sounds.regression import refit_outputs
@@ -47,13 +47,14 @@ def fine_tune(recipe: SoundsRecipe, base: Bundle) -> tuple[Bundle, str]:
     old = [TrainedNetwork.of(base, index) for index in range(count_networks(base))]
     outputs = tuple(dict.fromkeys((*old[0].outputs, *added)))
     scenes = SoundScenes(fit, outputs, replace(recipe.conditions, borrow_backgrounds=False), recipe.seed)
-    scenes.pool.extend(hard_negatives(sounds_detector(base), [p for p in fit if p.label == BACKGROUND]))
+    before = hear(sounds_detector(base), pieces)
+    scenes.pool.extend(hard_negatives({piece: before[piece] for piece in fit if piece.label == BACKGROUND}))
     new = [_teach(each, scenes, recipe) for each in old]
 
     labels = (*fits, *added)
     heads = [int8_head(each.network, [outputs.index(k) for k in labels], each.embeddings) for each in new]
     with draft_detector(labels, [(e.trunk, head) for e, head in zip(new, heads, strict=True)]) as detector:
-        report = compare(base, detector, old, new, fits, pieces)
+        report = compare(before, hear(detector, pieces), old, new, fits)
         trials = run_trials(detector, validation, recipe.conditions)
     fits |= {label: fit_label(trials, label) for label in added}
     return save_sounds(recipe, new, heads, fits, base), report

@@ -41,6 +41,10 @@ class Recorded:
     synthetic: bool = False
     clip: Clip | None = None
 
+    def samples(self) -> Samples:
+        """The same each time."""
+        return self.make(np.random.default_rng(0))
+
 
 def replay(samples: Samples) -> Callable[[Generator], Samples]:
     """Holds the samples in 16 bits."""

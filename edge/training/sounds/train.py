@@ -17,7 +17,7 @@ from edge.training.layers import fastest_policy
 from edge.training.sounds.bundle import SoundsRecipe, save_sounds
 from edge.training.sounds.calibrate import fit_label, run_trials
 from edge.training.sounds.loss import training_loss
-from edge.training.sounds.mining import hard_negatives
+from edge.training.sounds.mining import hard_negatives, hear
 from edge.training.sounds.network import SoundNetwork, build_network
 from edge.training.sounds.quantise import RANGE_WINDOWS, draft_detector, int8_head, int8_trunk
 from edge.training.sounds.regression import refit_outputs
@@ -80,7 +80,7 @@ def _train_network(
             draft = so_far(RANGE_WINDOWS)
             head = int8_head(draft.network, [outputs.index(label) for label in threats], draft.embeddings)
             with draft_detector(threats, [(draft.trunk, head)]) as detector:
-                scenes.pool.extend(hard_negatives(detector, quiet))
+                scenes.pool.extend(hard_negatives(hear(detector, quiet)))
         trainer.train(scenes.batch, until, scenes.report)
     return so_far(WINDOWS)
 
