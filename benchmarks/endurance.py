@@ -40,10 +40,14 @@ def day(broker, data, hours):
         inputs.joined(inputs.recordings(data, "scenes", "chainsaw"), 30),
     ]
     soundfile.write(hour := broker.folder / "hour.wav", np.concatenate(parts), inputs.RATE_HZ)
-    node = MeasuredNode(broker.folder / "day", "--input", *[hour] * hours, "--fast", mqtt=broker.mqtt)
+    arguments = ("--input", *[hour] * hours, "--fast", "--possible")
+    node = MeasuredNode(broker.folder / "day", *arguments, mqtt=broker.mqtt)
     seen = watch(node)
     clips = sum("clip" in alert for alert in node.printed)
-    print(f"| {hours} hours, {len(node.printed)} alerts, {clips} clips", end=" ")
+    clips_mb = sum(path.stat().st_size for path in broker.folder.rglob("*.flac")) / 1e6
+    print(
+        f"| {hours} hours, {len(node.printed):,} alerts, {clips} clips of {clips_mb:.0f} MB in all", end=" "
+    )
     print("| Resident MB | Threads | Descriptors | MB written | CPU s |\n" + "| --- " * 6 + "|")
     for share in (0.05, 0.5, 0.99):
         print(f"| At {share:.0%} |", *(f"{figure:.0f} |" for figure in seen[int(share * len(seen))]))

@@ -22,6 +22,15 @@ def pss_mb(processes):
     return (own + sum(mapped.values())) / 1e6
 
 
+def peak_mb(node, seconds):
+    """The most that both processes held at any of the looks, and the main one's part of that."""
+    seen = []
+    for _ in range(seconds // 5):
+        time.sleep(5)
+        seen.append((pss_mb(node.family), pss_mb([node.main])))
+    return max(seen)
+
+
 def plain_install(folder):
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run(
@@ -51,8 +60,7 @@ def main():
             with live_node(broker, command=command) as (node, pulse, _), pulse.play(path) as player:
                 node.wait_until("STATUS=listening")
                 listening_s = time.monotonic() - node.began
-                time.sleep(arguments.seconds)
-                both_mb, main_mb = pss_mb(node.family), pss_mb([node.main])
+                both_mb, main_mb = peak_mb(node, arguments.seconds)
                 player.kill()
             print(f"| {name} | {both_mb:.0f} | {both_mb - main_mb:.0f} | {listening_s:.1f} s |", flush=True)
 

@@ -11,6 +11,9 @@ from edge.audio.samples import Samples
 Power = NDArray[np.float32]
 """Shape (frames, bins or bands). A full-scale sine reads about 1."""
 
+# Transformed at a time. Few enough to stay in the processor's cache, and to keep a node's heap small.
+_BATCH_SAMPLES = 50 * 1024
+
 
 class Spectrogram:
     """Frame k ends at sample (k + 1) × hop, and silence is taken to precede the stream.
@@ -23,6 +26,7 @@ class Spectrogram:
             raise ValueError(f"a frame of {frame} samples cannot give a hop of {hop} and {bins} bins")
         self._hop = hop
         self._bins = bins
+        self._batch = max(_BATCH_SAMPLES // frame, 1)
         self._window = _hann(frame)
         self._silence = np.zeros(frame - hop, np.float32)
         self._held = self._silence
@@ -30,12 +34,13 @@ class Spectrogram:
     def push(self, samples: Samples) -> Power:
         audio = np.concatenate((self._held, samples), dtype=np.float32)
         count = (len(audio) - len(self._silence)) // self._hop
-        frames = np.empty((count, len(self._window)), np.float32)
-        _windowed(audio, self._window, self._hop, frames)
+        power = np.empty((count, self._bins), np.float32)
+        for first in range(0, count, self._batch):
+            frames = np.empty((min(self._batch, count - first), len(self._window)), np.float32)
+            _windowed(audio[first * self._hop :], self._window, self._hop, frames)
+            # With the default norm NumPy computes a float32 transform in float64, which is slower.
+            _power(np.fft.rfft(frames, norm="forward").view(np.float32), power[first : first + self._batch])
         self._held = audio[count * self._hop :]
-        # With the default norm NumPy computes a float32 transform in float64, which is slower.
-        spectra, power = np.fft.rfft(frames, norm="forward"), np.empty((count, self._bins), np.float32)
-        _power(spectra.view(np.float32), power)
         return power
 
     def flush(self) -> Power:

@@ -88,12 +88,13 @@ class Clips:
 def _without_noise_bits(samples: Samples) -> NDArray[np.int16]:
     """Bits far under the background are noise, and half of a FLAC file. As zeros, they take no room."""
     mel = MelPower(_BANDS)
-    power = np.sort(np.concatenate((mel.push(samples), mel.flush())), axis=0)
-    floor = float(power[len(power) // 10].min())
+    power = np.concatenate((mel.push(samples), mel.flush()))
+    floor = float(np.partition(power, len(power) // 10, axis=0)[len(power) // 10].min())
     # Rounding to a step of q adds white noise of q² / 12, which reads q² / (2 × frame) in every band.
     widest = 2**15 * math.sqrt(2 * _BANDS.frame * floor / 10 ** (_ROUNDING_UNDER_FLOOR_DB / 10))
     step = 1 << int(math.log2(max(widest, 1)))
-    rounded: NDArray[np.int16] = np.rint(samples * (2**15 / step)).astype(np.int16) * np.int16(step)
+    steps = samples * (2**15 / step)
+    rounded: NDArray[np.int16] = np.rint(steps, out=steps).astype(np.int16) * np.int16(step)
     return rounded
 
 

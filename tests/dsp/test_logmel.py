@@ -45,3 +45,8 @@ def test_digital_silence_has_a_finite_level():
 
 def test_bands_narrower_than_a_bin_still_hear():
     assert run(MelPower(MelSettings(128, 64, 96, 0, 4000)), [NOISE])[2:].min() > 1e-10
+
+
+def test_a_long_push_gives_the_frames_of_short_ones():
+    samples, stage = np.resize(NOISE, 200_000), MelPower(SETTINGS)
+    assert np.array_equal(run(stage, [samples]), run(stage, np.split(samples, 200)))

@@ -105,7 +105,9 @@ def find_peaks(
     features, frequencies = np.empty((FEATURES, found), np.float32), np.empty(found, np.float32)
     for i in range(found):
         frequencies[i] = describe_peak(spectra, places[i, 0], places[i, 1] + 1, features[:, i])
-    sinusoid, noise = _best_fits(features, mixtures, 0), _best_fits(features, mixtures, COMPONENTS)
+    # Typed, since numba would compile a copy for each literal.
+    sinusoid = _best_fits(features, mixtures, np.int64(0))
+    noise = _best_fits(features, mixtures, np.int64(COMPONENTS))
     for i in range(found):
         k, frame = places[i, 0], places[i, 1]
         purity = sinusoid[i] - noise[i]
@@ -118,7 +120,7 @@ def find_peaks(
 
 
 @njit(cache=True, fastmath=True)
-def _best_fits(features: Floats, mixtures: Floats, first: int) -> Floats:
+def _best_fits(features: Floats, mixtures: Floats, first: np.int64) -> Floats:
     """Each peak's log-likelihood under the best component of one mixture. It vectorises over the peaks."""
     best = np.full(features.shape[1], -1e30, np.float32)
     for c in range(first, first + COMPONENTS):

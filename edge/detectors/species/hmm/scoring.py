@@ -93,9 +93,8 @@ def _against_rivals(scaled: Doubles, ranked: NDArray[np.intp], best: int, t_norm
     members = ranked.shape[1]
     for row in range(len(scaled)):
         values, order = scaled[row], ranked[row]
-        _score_against(values, order[: min(best, members)], False, t_norm, out[row])
-        # One who is among the best gives its place to the next.
-        _score_against(values, order[: min(best + 1, members)], True, t_norm, out[row])
+        for inside in (False, True):  # One who is among the best gives its place to the next.
+            _score_against(values, order[: min(best + inside, members)], inside, t_norm, out[row])
 
 
 @njit(cache=True, error_model="numpy")

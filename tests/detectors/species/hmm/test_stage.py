@@ -91,3 +91,12 @@ def test_the_pool_moves_on_to_a_new_bird():
     minute = scene(60, [], 0.003)
     last = heard(np.concatenate([song(MOTIFS["Riser"], 12), minute, song(MOTIFS["Faller"])]))[-1]
     assert best(last.pooled) == "Faller"
+
+
+def test_steps_scored_together_give_each_its_own_utterances():
+    tracker, scorer = Tracker(), TrackScorer(toy_hmms())
+    steps = [(tracker.push(block), tracker.reported) for block in np.array_split(WITH_A_PAUSE, 12)]
+    singly = [as_values(scorer.push(*step)) for step in steps]
+    scorer.flush()
+    assert sum(map(bool, singly)) >= 2
+    assert [as_values(each) for each in scorer.push_each(steps)] == singly
