@@ -3,6 +3,8 @@
 A clip's labels do not say when a bird sings, so each species is fitted on its best span in each clip.
 """
 
+from collections import defaultdict
+
 import numpy as np
 
 from benchmarks.second_opinion import inputs
@@ -31,11 +33,12 @@ ROW = np.dtype(
 def collect(listener, species, streams, held_out):
     """A row for each span and each of the bundle's `species` or BirdNET's best classes.
 
-    `streams` are (dataset, [(clip, samples)]), and the clips of one are heard end to end.
+    `streams` are (dataset, [(clip, samples)]), and the clips of one are heard end to end. Focal labels
+    omit the birds behind, so an excerpt has no row for another species that whole windows of its clip named.
     """
     names = [name for name, _ in read_names(inputs.birdnet().labels)]
     columns = {names.index(label): column for column, label in enumerate(species) if label in names}
-    rows, first = [], 0
+    rows, first, behind = [], 0, defaultdict(set)
     for dataset, parts in streams:
         spans, ends = [], np.cumsum([len(samples) for _, samples in parts])
         listener.second_opinion.on_predictors = lambda *heard, spans=spans: spans.append(heard)
@@ -49,6 +52,9 @@ def collect(listener, species, streams, held_out):
             at = ends.searchsorted((span.start + span.end) // 2)
             truth = set().union(*(inputs.names_in(parts[each][0]) for each in touched))
             best = np.argsort(values["logit"])[-CONTENDERS:].tolist()
+            if whole and len(parts) == 1 and dataset != "field-birds":
+                behind[parts[0][0]] |= {row for row in best if values["logit"][row] > 0}
+            unsure = set() if whole else {row for row in behind[parts[at][0]] if names[row] not in truth}
             rows += [
                 (
                     (first + at) * len(names) + row,
@@ -56,7 +62,7 @@ def collect(listener, species, streams, held_out):
                     own[columns[row]] if row in columns else np.nan,
                     [values[name][row] for name in PREDICTORS],
                 )
-                for row in {*best, *columns}
+                for row in {*best, *columns} - unsure
             ]
         first += len(parts)
     return np.array(rows, ROW)

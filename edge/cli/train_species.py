@@ -26,7 +26,7 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 @click.option(
     "--steps",
     type=click.IntRange(3, 1_000_000),
-    help="The CNN's batches of 48 windows.  [default: 300 for each species, within 600 to 16,000]",
+    help="The CNN's batches of 100 s of audio.  [default: 300 for each species, within 400 to 16,000]",
 )
 @click.option(
     "--region",
@@ -102,7 +102,7 @@ def command(
         hmm_only = True
     if not (start or hmm_only):
         load_tensorflow()
-    steps = 0 if hmm_only else steps or min(max(300 * len(corpus.labels(FOCAL)), 600), 16_000)
+    steps = 0 if hmm_only else steps or min(max(300 * len(corpus.labels(FOCAL)), 400), 16_000)
     with checkpoint_folder(corpus, steps, seed) as checkpoints:
         bundle = add(job, start) if start else train(job, steps, checkpoints, scoring)
     click.echo(f"{out} now holds {len(bundle.manifest.labels)} species; {out / CARD} describes them.")

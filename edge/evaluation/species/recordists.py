@@ -17,7 +17,6 @@ from edge.datasets.clips import Clip
 from edge.detectors.species.hmm.models import HmmSet
 from edge.detectors.species.listener import SpeciesListener
 from edge.detectors.species.models import SpeciesModels
-from edge.detectors.species.predictors import HMM_PREDICTORS
 from edge.detectors.species.settings import SecondOpinion
 from edge.evaluation.species.det import Flags, equal_error_rate, error_rate
 from edge.evaluation.species.every_window import EveryWindow
@@ -116,7 +115,7 @@ def _share(flags: Flags, among: Flags) -> Share:
 def _without_hmms(bundle: Bundle) -> Bundle:
     """The same windows and context, with no say for the HMMs."""
     settings = bundle.manifest.settings
-    fusion = {name: weight for name, weight in settings["fusion"].items() if name not in HMM_PREDICTORS}
+    fusion = {name: weight for name, weight in settings["fusion"].items() if not name.startswith("hmm_")}
     manifest = bundle.manifest.model_copy(update={"settings": settings | {"fusion": fusion}})
     return replace(bundle, manifest=manifest, version=f"{bundle.version} without HMMs")
 

@@ -30,14 +30,15 @@ from edge.training.species.roles import AMBIENCE, FIELD, FOCAL, OTHER
 
 # Near those fitted on European species. A fit is drawn towards them; with scant validation they stay.
 _HMM_WEIGHTS = {"bias": -7.2, "hmm_lead": 3.0, "hmm_ratio": 1.0, "hmm_fit": 0.4, "hmm_trust": 4.0}
-_CNN_WEIGHTS = {"bias": -1.9, "hmm_standing": 1.4, "hmm_rank": 0.35}
-_CNN_WEIGHTS |= {"cnn_window": 0.55, "cnn_share": 1.75, "cnn_rejected": -0.5}
+_CNN_WEIGHTS = {"bias": -2.1, "hmm_standing": 1.4, "hmm_rank": 0.3, "hmm_fit": 0.1}
+_CNN_WEIGHTS |= {"cnn_window": 0.55, "cnn_share": 1.75, "cnn_rejected": -0.45}
 _WARY_HMM_WEIGHTS = _HMM_WEIGHTS | {"bias": -8.0}
 _WARY_CNN_WEIGHTS = {"bias": -5.3, "hmm_lead": 2.3, "hmm_ratio": 0.55, "hmm_fit": 0.2, "hmm_trust": 2.0}
 _WARY_CNN_WEIGHTS |= {"cnn_window": 0.45, "cnn_recent": 0.55}
 _FEWEST_RECORDINGS = 12
 _SHARPNESS = 5.0
-_BIAS_RIDGE, _RIDGE = 2, 30  # a few dozen recordings of the commonest species can tell little but the bias
+# Fitted freely to the best recorded species, a CNN's fusion would suit neither thin nor faint ones.
+_RIDGE, _CNN_RIDGE = 2.0, 500.0
 _LOWEST, _HIGHEST = 0.5, 0.9
 # Each limit forgives one error, or in a small set the worst clip alone would set the threshold.
 _MOST_WRONG_NAMES, _MOST_OTHERS_ALERTING, _MOST_INCIDENTS_AN_HOUR = 0.1, 0.1, 1.0
@@ -105,17 +106,17 @@ def validate(models: SpeciesModels, validation: Corpus, seed: int) -> list[Valid
     return sets
 
 
-def fit_weights(sets: Sequence[ValidationSet], usual: Doubles) -> Doubles:
+def fit_weights(sets: Sequence[ValidationSet], usual: Doubles, has_cnn: bool = False) -> Doubles:
     """Calibrate each clip's best window for each species: a label says nothing of the other windows."""
     if sum(len(each.truth) for each in sets if each.role == FOCAL) < _FEWEST_RECORDINGS:
         return usual
     heard = [pair for each in sets for pair in zip(each.predictors, each.truth, strict=True) if len(pair[0])]
     weights, truth = usual, np.concatenate([truth for _, truth in heard])
-    ridge = [_BIAS_RIDGE, *[_RIDGE] * (len(usual) - 1)]
+    ridges = [_RIDGE, *[_CNN_RIDGE if has_cnn else _RIDGE] * (len(usual) - 1)]  # the bias comes first
     for _ in range(6):
         # Near-best windows share the blame, or the fit would jump between them for ever.
         best = [np.einsum("ws,wsp->sp", softmax(_SHARPNESS * own @ weights, axis=0), own) for own, _ in heard]
-        weights, _ = fit_logistic(np.concatenate(best), truth, ridge, prior=usual, bias_ridge=1e9)
+        weights, _ = fit_logistic(np.concatenate(best), truth, ridges, prior=usual, bias_ridge=1e9)
     return weights
 
 
@@ -133,10 +134,8 @@ def choose_thresholds(
     ambience = [each.logits(weights) for each in sets if each.role == AMBIENCE]
     worst = np.vstack([np.full(species, -np.inf), *ambience]).max(axis=0)
     outcomes = "; ".join(each.outcome(weights, least) for each in sets)
-    summary = (
-        f"On held-out sources, at confidence {least:g}: {outcomes}." if sets else "Nothing was held out."
-    )
-    return expit(worst + _MARGIN).clip(least, _HIGHEST).round(2).tolist(), summary
+    text = f"On held-out sources, at confidence {least:g}: {outcomes}." if sets else "Nothing was held out."
+    return expit(worst + _MARGIN).clip(least, _HIGHEST).round(2).tolist(), text
 
 
 class _PredictorListener:

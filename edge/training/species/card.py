@@ -39,8 +39,7 @@ def sections(manifest: Manifest, counts: Counts, calibration: str, has_cnn: bool
     head = ("Species", "Common name", "Clips", "Sources", "Seconds", "Data", "Threshold", "Region")
     boxes = [
         f"{r.name} is latitude {r.south:g} to {r.north:g}, longitude {r.west:g} to {r.east:g}."
-        for r in dict.fromkeys(regions.values())
-        if r
+        for r in filter(None, dict.fromkeys(regions.values()))
     ]
     limits = [
         "An alert says that a species was probably heard. It is no record until someone has listened.",

@@ -60,10 +60,10 @@ class SpeciesRehearsal:
         for rival in np.flatnonzero(cnn.multi_label & (expit(logits[own]).mean(axis=0) > 0.02)):
             as_before = expit(logits[:, rival]) * ~own
             weights[rival], bias[rival] = fit_logistic(embeddings, as_before, _RIDGE, prior=weights[rival])
-        cnn = replace(
-            cnn, weights=np.insert(weights, row, its_weights, 0), bias=np.insert(bias, row, its_bias)
-        )
+        weights, bias = np.insert(weights, row, its_weights, 0), np.insert(bias, row, its_bias)
         classes = [self.classes[index] for index in kept]
         classes.insert(row, species)
         stored = own.cumsum() * own <= _KEPT_OF_A_SPECIES
-        return cnn, type(self)(classes, embeddings[stored], owners[stored])
+        return replace(cnn, weights=weights, bias=bias), type(self)(
+            classes, embeddings[stored], owners[stored]
+        )

@@ -89,9 +89,10 @@ class SpeciesScene:
         self._boost[sources] += 0.3 * (boosts - self._boost[sources])
 
     def batch(self, size: int, chorus: bool = True, frames: int = FRAMES) -> Batch:
+        """As much audio as `size` whole windows."""
         self._time = np.arange(frames)
         self._voices.favour(self._boost)
-        more = (self._rng.random((size, 2)) < _MORE_VOICES).sum(axis=1) * chorus
+        more = (self._rng.random((size * FRAMES // frames, 2)) < _MORE_VOICES).sum(axis=1) * chorus
         return Batch.of([self._example([self._voices.draw(self._rng) for _ in range(1 + n)]) for n in more])
 
     def _example(self, sources: Sequence[int]) -> Example:

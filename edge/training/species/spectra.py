@@ -51,10 +51,8 @@ def locate(recordings: Sequence[tuple[str, str, Floats]]) -> list[Spectrum]:
     for (label, group, power), floor in zip(recordings, floors, strict=True):
         focus, peak = shared[label] / shared[label].max(), power.max() + 1e-20
         salience = (np.maximum(power - 5 * floor, 0) @ focus / peak) ** 0.5 + 1e-9
-        busy = np.convolve((power > 10 * floor).sum(axis=1), np.ones(FRAMES * 3 // 2), "valid")
+        lull = int(np.convolve((power > 10 * floor).sum(axis=1), np.ones(FRAMES * 3 // 2), "valid").argmin())
         floor += (least := 3e-6 * peak)
         snr = np.maximum(power / floor, 1e-6)  # less would turn into subnormal numbers, which are slow
-        spectra.append(
-            Spectrum(label, group, snr, least / floor, focus, salience.cumsum(), int(busy.argmin()))
-        )
+        spectra.append(Spectrum(label, group, snr, least / floor, focus, salience.cumsum(), lull))
     return spectra

@@ -28,7 +28,7 @@ from edge.training.species.scene import SpeciesScene, classes_of
 
 log = logging.getLogger(__name__)
 
-_VALIDATION_SHARE, _SOURCES_TO_SPARE_ONE = 0.18, 6
+_VALIDATION_SHARE, _SOURCES_TO_SPARE_ONE, _ENOUGH_SOURCES = 0.18, 6, 200
 _FEW_SPECIES = 12
 _REHEARSED_WINDOWS, _TAUGHT_WINDOWS = 4000, 500
 
@@ -46,10 +46,11 @@ class SpeciesJob:
 
 
 def split(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
-    """(fit, validation). Validation is never learnt from, so a species with few sources gives none to it."""
+    """(fit, validation). Validation is never learnt from, so only the best recorded species give to it."""
     sources = {(clip.label, clip.group) for clip in corpus.clips(FOCAL)}
     counts = Counter(label for label, _ in sources)
-    kept = {group for label, group in sources if counts[label] < _SOURCES_TO_SPARE_ONE}
+    fewest = max(sorted(counts[label] for label, _ in sources)[-_ENOUGH_SOURCES:][0], _SOURCES_TO_SPARE_ONE)
+    kept = {group for label, group in sources if counts[label] < fewest}
     return corpus.split(_VALIDATION_SHARE, seed, unstratified=(FIELD, OTHER, AMBIENCE), kept=kept)
 
 
@@ -78,7 +79,7 @@ def train(job: SpeciesJob, steps: int, checkpoints: Path, scheme: Scheme | None 
     wary = not met_strangers and len(species) < _FEW_SPECIES
     usual = calibration.usual_weights(cnn is not None, wary)
     sets = calibration.validate(SpeciesModels(hmms, cnn, Fusion(usual)), validation, job.seed)
-    weights = calibration.fit_weights([] if wary else sets, np.array([*usual.values()])).round(4)
+    weights = calibration.fit_weights([] if wary else sets, np.array([*usual.values()]), bool(cnn)).round(4)
     # An hour of held-out background cannot show what other forests will raise under 0.7.
     lowest = 0.7 if cnn and not wary else 0.5
     thresholds, outcome = calibration.choose_thresholds(sets, weights, len(species), lowest)

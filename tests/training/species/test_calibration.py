@@ -52,3 +52,12 @@ def test_a_few_wrong_names_in_the_field_are_weighed_with_the_focal_ones():
 
 def test_only_a_species_that_the_background_imitates_gets_a_higher_threshold():
     assert choose_thresholds([heard(AMBIENCE, [[-9, 1]])], np.ones(1), 2)[0] == [0.5, 0.85]
+
+
+def test_a_few_recordings_move_the_bias_of_a_cnns_fusion_but_hardly_its_weights():
+    rng, usual = np.random.default_rng(0), np.array([-1.0, 1.0])
+    clips = rng.normal(size=(40, 1, 20, 2)) * [0, 1] + [1, 0]
+    truth = clips[:, 0] @ [-4.0, 3.0] > rng.logistic(size=(40, 20))
+    bias, weight = fit_weights([ValidationSet(FOCAL, truth, clips, [])], usual, has_cnn=True)
+    assert bias < -2
+    assert weight == pytest.approx(1, abs=0.2)

@@ -48,3 +48,8 @@ def test_clips_of_several_species_are_sent_to_the_field_option(tmp_path):
 def test_a_species_with_few_sources_gives_none_to_validation():
     birds = [Clip(Path(f"{i}.wav"), "common" if i < 12 else "rare", f"source {i}") for i in range(17)]
     assert split(Corpus([Dataset(Path(), FOCAL, birds)]), seed=0)[1].labels() == ["common"]
+
+
+def test_in_a_large_corpus_only_the_best_recorded_species_give_to_validation():
+    birds = [Clip(Path(f"{i}.wav"), "common" if i < 200 else "fair", f"source {i}") for i in range(212)]
+    assert split(Corpus([Dataset(Path(), FOCAL, birds)]), seed=0)[1].labels() == ["common"]

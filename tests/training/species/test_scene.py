@@ -47,7 +47,7 @@ def test_windows_are_finite_and_hold_every_class_and_whole_choruses(species_scen
     assert np.isfinite(batch.inputs[0]).all()
     assert batch.present.max(axis=0).tolist() == [1] * 5
     assert (batch.present[:, :2] == 1).all(axis=1).any()
-    assert species_scene.batch(20, frames=96).inputs[0].shape == (20, 48, *INPUT_SHAPE[1:])
+    assert species_scene.batch(20, frames=96).inputs[0].shape == (40, 48, *INPUT_SHAPE[1:])
 
 
 def test_unlabelled_clips_are_drawn_only_once_they_have_targets(species_scene):
