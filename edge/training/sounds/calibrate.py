@@ -33,6 +33,7 @@ _MOST_SOURCES_FIRING = 0.1
 _JUST_ABOVE = 0.02
 _LOOK_ALIKE_SHARE = 0.01
 _THRESHOLDS = (0.5, 0.998)
+_LOWEST_BY_RATE = 0.2
 _UNVALIDATED_THRESHOLD = 0.9
 _SCENE = 8 * RATE_HZ
 # Threats are few and matter most, so each is heard in more scenes.
@@ -117,10 +118,10 @@ def fit_label(trials: Sequence[Trial], label: str) -> LabelFit:
         allowed = min(per_hour * hours, _MOST_SOURCES_FIRING * len(peaks))
         return float(np.interp(allowed * (allowed >= 1), range(len(peaks)), peaks)) + _JUST_ABOVE
 
-    sure = at_rate(SURE_PER_HOUR.get(label, 0))
+    sure, lowest = at_rate(SURE_PER_HOUR.get(label, 0)), _LOWEST_BY_RATE
     if sure > peaks[0]:
-        sure = max([*limits, peaks[0] + _MARGIN / scale])
-    fit = replace(fit, threshold=confidence(sure, _THRESHOLDS[0]))
+        sure, lowest = max([*limits, peaks[0] + _MARGIN / scale]), _THRESHOLDS[0]
+    fit = replace(fit, threshold=confidence(sure, lowest))
     if label not in THREATS:
         return fit
     possible = min(confidence(at_rate(POSSIBLE_PER_HOUR[label]), 0.05), fit.threshold)

@@ -32,6 +32,15 @@ def test_with_hours_of_audio_each_level_has_its_stated_rate_of_false_alerts():
         assert passing == pytest.approx(10 * per_hour["gunshot"], abs=1)
 
 
+def test_a_measured_rate_may_set_a_sure_threshold_under_a_half_but_not_far_under():
+    def threshold(saws_at):
+        quiet = [("background", peak) for peak in np.linspace(-9, -1, 400)]
+        return fitted("chainsaw", *quiet, *[("chainsaw", saws_at)] * 400, seconds=90).threshold
+
+    assert 0.2 < threshold(saws_at=1) < 0.5
+    assert threshold(saws_at=9) == 0.2
+
+
 def test_one_recorders_many_clips_of_one_woodpecker_count_once():
     others = [Trial("background", str(n), 360, {"gunshot": 2 - n / 10}) for n in range(100)]
     knocks = [Trial("background", "knocks", 4, {"gunshot": 5})] * 30
