@@ -21,7 +21,7 @@ _LATITUDE, _LONGITUDE = click.FloatRange(-90, 90), click.FloatRange(-180, 180)
 @click.option("--others", type=DATASET, multiple=True, help="Other birds and sounds, which must not alert.")
 @click.option("--background", type=DATASET, multiple=True, help="Ambience that holds none of the species.")
 @click.option("--field", type=DATASET, multiple=True, help="Clips from fixed recorders, labelled or not.")
-@click.option("--ignore", multiple=True, metavar="LABEL", help="Leave a label or group out of every dataset.")
+@click.option("--ignore", multiple=True, metavar="NAME", help="Leave out a label, a group or a file's stem.")
 @click.option("--hmm-only", is_flag=True, help="Train no CNN, as happens when TensorFlow is absent.")
 @click.option(
     "--steps",
