@@ -53,8 +53,8 @@ def reverberate(
 def through_forest(samples: Samples, rng: Generator) -> Samples:
     """A loud sound through a kilometre of trees, which make of a bang a low thud, mostly with a long tail.
 
-    Leaves take the treble, and take more of it from later arrivals;
-    soft ground and a small microphone take the deepest bass.
+    Leaves take the treble, and more of it from later arrivals; soft ground and a small microphone take
+    the deepest bass.
     """
     if rng.random() < 0.2:  # from behind a ridge, it swells
         thud = reverberate(samples, rng, rng.uniform(0.6, 2), -30, longest_rise_s=0.5)

@@ -195,6 +195,7 @@ FAULTS = (noise, clicks, hum, splices)
 """These arise in the microphone, and so never pass through the forest."""
 LOOK_ALIKES = (motor, lorry, bellows, buzz)
 TRANSIENTS = (knocks, drumming, double_knock, double_knock, bursts, taps, drips, treefall)
-"""What a forest holds that passes for a shot, and that recordings of birds have too little of."""
+"""What a forest holds that passes for a shot, and that recordings of birds have too little of.
+The double knock is the likeliest to, so it is drawn twice as often."""
 AS_HEARD = (taps, drips, double_knock)
 """These have all the reverberation that they should. With more, they would be shots."""

@@ -104,7 +104,7 @@ def render(source: Recorded, rng: Generator, reverberant_share: float, far_share
 
 def dampen(samples: Samples, decay_s: float) -> Samples:
     """Keep the first loud bang, and make what follows it die away with this time constant."""
-    onset = int(np.argmax(np.abs(samples) >= 0.6 * np.abs(samples).max()))
+    onset = _first_bang(samples)
     kept = samples[: onset + int(10 * decay_s * RATE_HZ)]
     since_s = np.maximum(np.arange(len(kept)) - onset, 0) / RATE_HZ
     return np.asarray(kept * np.exp(-since_s / decay_s), np.float32)
@@ -112,13 +112,17 @@ def dampen(samples: Samples, decay_s: float) -> Samples:
 
 def volley(samples: Samples, rng: Generator) -> Samples:
     """The first loud bang, several times, as from an automatic or a quick trigger."""
-    onset = max(int(np.argmax(np.abs(samples) >= 0.6 * np.abs(samples).max())) - RATE_HZ // 100, 0)
+    onset = max(_first_bang(samples) - RATE_HZ // 100, 0)
     shot, gap_s = samples[onset:][: 2 * RATE_HZ], augment.log_uniform(rng, 0.08, 0.5)
     gaps_s = gap_s * rng.normal(1, 0.02 if gap_s < 0.15 else 0.12, rng.integers(3, 9))
     sound = np.zeros(int(gaps_s.sum() * RATE_HZ) + len(shot) + 1, np.float32)
     for at in (np.cumsum(gaps_s) * RATE_HZ).astype(int):
         sound[at : at + len(shot)] += shot * rng.uniform(0.7, 1)
     return sound
+
+
+def _first_bang(samples: Samples) -> int:
+    return int(np.argmax(np.abs(samples) >= 0.6 * np.abs(samples).max()))
 
 
 def before_foreground(samples: Samples) -> Samples:
